@@ -1,0 +1,123 @@
+"""What a test or a scenario model declares about itself, so that a spec can be checked and planned.
+
+The worker's classes add the computation. Their pydantic fields are their options.
+"""
+
+import hashlib
+import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from corrpower_schema.fields import Section, canonical_keys, match_name
+from corrpower_schema.settings import Limits
+
+
+def digest(content: object) -> str:
+    """A 64-bit name for JSON content, the same on every machine."""
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+@dataclass(frozen=True)
+class Level:
+    """A significance level, and the chance allowed that a shortcut changes a decision at it."""
+
+    alpha: Fraction
+    risk: float
+
+    @classmethod
+    def of(cls, alpha: float, resampling_risk: float | None) -> Self:
+        # The decimal that the user wrote, so that 6/120 equals 0.05.
+        risk = alpha / 500 if resampling_risk is None else resampling_risk
+        return cls(Fraction(repr(alpha)), risk)
+
+
+class TestDeclaration(Section):
+    name: ClassVar[str]
+    quadratic: ClassVar[bool] = False
+    """Whether time or memory grows with the square of n."""
+    coefficient_range: ClassVar[tuple[float, float] | None] = None
+    """The bounds of the statistic, if it has any."""
+
+    @property
+    def min_n(self) -> int:
+        return 3
+
+    def max_n(self, limits: Limits) -> int:
+        return min(limits.max_n, limits.max_n_quadratic) if self.quadratic else limits.max_n
+
+    @property
+    def permutation_count(self) -> int:
+        return 0
+
+    def with_default_permutations(self, permutations: int) -> Self:
+        return self
+
+    def fewest_permutations(self, alpha: Fraction) -> int:
+        """With fewer permutations than this the test could never reject."""
+        return 0
+
+    @abstractmethod
+    def seconds(self, n: int, level: Level) -> float:
+        """Estimated CPU time of one replicate."""
+
+    def entry(self) -> dict[str, Any]:
+        """The test as it would be written in a spec, without options at their default."""
+        return {"name": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
+
+
+class ScenarioDeclaration(Section):
+    model: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def independent(self) -> bool:
+        """Whether X and Y are independent, so that a rejection is a type I error."""
+
+    @property
+    def population_r(self) -> float | None:
+        """The correlation of X and Y, if it exists and is known."""
+        return None
+
+    def seconds(self, n: int) -> float:
+        """Estimated CPU time to draw one data set."""
+        return 5e-8 + 2e-8 * n
+
+    def entry(self) -> dict[str, Any]:
+        return {"model": self.model, **self.model_dump(mode="json", exclude_defaults=True)}
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the data. Two spellings of one scenario must give the same."""
+        return self.entry()
+
+    def factors(self) -> dict[str, Any]:
+        """The columns that describe this scenario in a table."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+T_co = TypeVar("T_co", bound=TestDeclaration, covariant=True)
+S_co = TypeVar("S_co", bound=ScenarioDeclaration, covariant=True)
+
+
+@dataclass(frozen=True)
+class Catalog(Generic[T_co, S_co]):
+    """The tests and scenario models that a spec may name."""
+
+    tests: Mapping[str, type[T_co]]
+    models: Mapping[str, type[S_co]]
+
+    def test(self, entry: object) -> T_co:
+        options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)
+        name = match_name(options.pop("name", None), self.tests, "test")
+        return self.tests[name].parse(options)
+
+    def scenario(self, entry: object) -> S_co:
+        options = canonical_keys(entry)
+        model = match_name(options.pop("model", None), self.models, "model", "model")
+        return self.models[model].parse(options)
+
+
+AnyCatalog = Catalog[TestDeclaration, ScenarioDeclaration]

@@ -1,0 +1,141 @@
+"""How names and numbers are read in a spec, and how a mistake in one is worded."""
+
+import difflib
+import re
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetCoreSchemaHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
+
+from corrpower_schema.errors import InputError, Problem
+
+# "10.000" is ten to one reader and ten thousand to another.
+DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
+
+
+def canonical(name: object) -> str:
+    """Names match whatever their letter case, and with `-` or a space for `_`."""
+    return str(name).strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def shown(value: object) -> str:
+    text = "nothing" if value is None else repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def match_name(name: object, valid: Collection[str], what: str, *place: str | int) -> str:
+    """The valid name that `name` spells, or an error that offers the nearest one."""
+    if (key := canonical(name)) in valid:
+        return key
+    nearest = difflib.get_close_matches(key[:100], valid, n=1)
+    hint = f"did you mean '{nearest[0]}'? Valid" if nearest else "valid"
+    raise InputError(f"unknown {what} {shown(name)}; {hint}: {', '.join(valid)}", *place)
+
+
+def canonical_keys(data: object) -> dict[str, Any]:
+    if not isinstance(data, Mapping):
+        raise InputError(f"expected `key: value` pairs, got {shown(data)}")
+    renamed: dict[str, Any] = {}
+    for key, value in data.items():
+        if (name := canonical(key)) in renamed:
+            raise InputError(f"the key {shown(key)} is given twice", name)
+        renamed[name] = value
+    return renamed
+
+
+def as_list(value: object) -> list[Any]:
+    """One value stands for a list of one. Python callers may pass a range or an array."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def number(value: Any) -> float:
+    if not isinstance(value, bool):
+        try:
+            return float(value) + 0.0  # adding zero turns -0.0 into 0.0
+        except (TypeError, ValueError, OverflowError):
+            pass
+    has_comma = isinstance(value, str) and "," in value
+    hint = "; write decimals with a point, thousands with no separator, and a list in [ ]"
+    raise InputError(f"expected a number, got {shown(value)}{hint if has_comma else ''}")
+
+
+def _whole_number(value: Any) -> int:
+    if hasattr(value, "__index__") and not isinstance(value, bool) and not hasattr(value, "__len__"):
+        return int(value)
+    if isinstance(value, str) and DOTTED_THOUSANDS.fullmatch(value):
+        raise InputError(f"{value} is ambiguous; write {value[:-4]} or {value.replace('.', '')}")
+    if not (number := number(value)).is_integer():
+        raise InputError(f"expected a whole number, got {shown(value)}")
+    return int(number)
+
+
+def _one_line(text: str) -> str:
+    if not 0 < len(text) <= 200 or not text.replace("\xa0", " ").isprintable():
+        raise InputError("expected one line of 1 to 200 printable characters")
+    return text
+
+
+Number = Annotated[float, BeforeValidator(number)]
+Count = Annotated[int, BeforeValidator(_whole_number)]
+Text = Annotated[str, AfterValidator(_one_line)]
+
+
+class Choice:
+    """Marks a `Literal` of names, to be matched by `match_name`."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(
+            lambda name: match_name(name, get_args(source), "value"), handler(source)
+        )
+
+
+class Section(BaseModel):
+    """A part of a spec: immutable, and with no unknown or repeated key."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _match_keys(cls, data: object) -> dict[str, Any]:
+        renamed = canonical_keys(data)
+        for key in renamed:
+            match_name(key, cls.__pydantic_fields__, "key", key[:60])
+        return renamed
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InputError(p for e in error.errors()[:20] for p in _problems(e)) from None
+
+
+def _problems(error: ErrorDetails) -> list[Problem]:
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return cause.within(*error["loc"]).problems
+    if error["type"] == "missing":
+        return [Problem("this key is required", error["loc"])]
+    if error["type"] == "too_short":
+        return [Problem("the list is empty", error["loc"])]
+    message = error["msg"].replace("Input should be", "must be", 1)
+    return [Problem(f"{message}, got {shown(error['input'])}", error["loc"])]

@@ -1,0 +1,193 @@
+"""Turns a spec into a checked study. All that can be known wrong is refused here."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from corrpower_schema.declarations import AnyCatalog, ScenarioDeclaration, TestDeclaration, digest
+from corrpower_schema.errors import InputError, Problem
+from corrpower_schema.fields import Section, Text, as_list, canonical_keys, shown
+from corrpower_schema.settings import Limits
+from corrpower_schema.spec import StudySpec
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class StudyTest:
+    test: TestDeclaration
+    label: str
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.test.entry())
+
+
+@dataclass(frozen=True)
+class Cell:
+    scenario: ScenarioDeclaration
+    scenario_key: str
+    n: int
+
+
+@dataclass(frozen=True)
+class Study:
+    spec: StudySpec
+    """In canonical spelling, as plain JSON data."""
+    tests: Sequence[StudyTest]
+    scenarios: dict[str, ScenarioDeclaration]
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return [Cell(s, key, n) for key, s in self.scenarios.items() for n in self.spec.n]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for specs that ask for the same table."""
+        settings = self.spec.model_dump(exclude={"tests", "scenarios"})
+        tests = [(test.key, test.label) for test in self.tests]
+        return digest([settings, tests, [s.entry() for s in self.scenarios.values()]])
+
+
+def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
+    spec = StudySpec.parse(data)
+    check_limit(spec.replicates, limits.max_replicates, "replicates", "replicates")
+    check_limit(spec.permutations, limits.max_permutations, "permutations", "permutations")
+    blocks = _each("scenarios", spec.scenarios, _factor_levels)
+    cells = len(spec.n) * sum(math.prod(map(len, block.values())) for block in blocks)
+    check_limit(cells, limits.max_cells, "cells (scenarios times sample sizes)", "scenarios")
+    rows = cells * len(spec.tests) * len(spec.alpha)
+    check_limit(rows, limits.max_rows, "result rows (cells times tests times alphas)", "tests")
+
+    written = _each("tests", spec.tests, lambda entry: _read_test(entry, spec, catalog, limits))
+    tests = _label_tests([(t.with_default_permutations(spec.permutations), n) for t, n in written])
+    _check_replicate_cost(tests, spec, limits)
+
+    expanded = _each("scenarios", blocks, lambda block: list(_expand(block, catalog)))
+    scenarios: dict[str, ScenarioDeclaration] = {}
+    for scenario in itertools.chain.from_iterable(expanded):
+        scenarios.setdefault(digest(scenario.identity()), scenario)
+
+    canonical = {
+        "tests": [t.entry() | ({"label": label} if label else {}) for t, label in written],
+        "scenarios": list(map(_canonical_block, blocks, expanded)),
+    }
+    return Study(spec.model_copy(update=canonical), tests, scenarios)
+
+
+def check_limit(value: int, limit: int, what: str, *place: str | int) -> None:
+    if value > limit:
+        amount = f"{value:,}" if value < 10**18 else "over 10^18"
+        raise InputError(f"{amount} {what} is more than the limit of {limit:,}", *place)
+
+
+def check_test(test: TestDeclaration, sizes: Sequence[int], limits: Limits) -> None:
+    """Refuses a sample size or a number of permutations that the test cannot take."""
+    if min(sizes) < test.min_n:
+        raise InputError(f"{test.name} needs n of at least {test.min_n}, got {shown(min(sizes))}")
+    check_limit(max(sizes), test.max_n(limits), f"as n for {test.name}")
+    check_limit(test.permutation_count, limits.max_permutations, "permutations", "permutations")
+
+
+def _each(key: str, entries: Sequence[Any], read: Callable[[Any], T]) -> list[T]:
+    """Reads every entry of a list, and reports the problems of several at once."""
+    results: list[T] = []
+    problems: list[Problem] = []
+    for index, entry in enumerate(entries):
+        try:
+            results.append(read(entry))
+        except InputError as error:
+            problems += error.within(key, index).problems
+            if len(problems) >= 20:
+                break
+    if problems:
+        raise InputError(problems)
+    return results
+
+
+class _Label(Section):
+    label: Text | None
+
+
+def _read_test(
+    entry: object, spec: StudySpec, catalog: AnyCatalog, limits: Limits
+) -> tuple[TestDeclaration, str | None]:
+    options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)
+    label = _Label.parse({"label": options.pop("label", None)}).label
+    written = catalog.test(options)
+    test = written.with_default_permutations(spec.permutations)
+    check_test(test, spec.n, limits)
+    fewest = max(test.fewest_permutations(level.alpha) for level in spec.levels)
+    if test.permutation_count < fewest:
+        raise InputError(
+            f"with {test.permutation_count} permutations {test.name} can never reject at "
+            f"alpha {min(spec.alpha):g}; use at least {fewest:,}"
+        )
+    return written, label
+
+
+def _label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[StudyTest]:
+    """A test written twice counts once. Namesakes are told apart by the options that differ."""
+    labels: dict[TestDeclaration, str | None] = {}
+    for test, label in entries:
+        if label and labels.get(test) not in (None, label):
+            raise InputError(f"{shown(labels[test])} and {shown(label)} are the same test", "tests")
+        labels[test] = label or labels.get(test)
+    tests: list[StudyTest] = []
+    for test, label in labels.items():
+        namesakes = [other.model_dump() for other in labels if other.name == test.name]
+        differing = [
+            f"{option}={value}"
+            for option, value in test.model_dump(exclude_none=True).items()
+            if any(other[option] not in (value, None) for other in namesakes)
+        ]
+        label = label or (f"{test.name}({', '.join(differing)})" if differing else test.name)
+        if any(label == earlier.label for earlier in tests):
+            raise InputError(f"two tests have the label {shown(label)}", "tests")
+        tests.append(StudyTest(test, label))
+    return tests
+
+
+def _check_replicate_cost(tests: Sequence[StudyTest], spec: StudySpec, limits: Limits) -> None:
+    n = max(spec.n)
+    costs = {t.label: max(t.test.seconds(n, level) for level in spec.levels) for t in tests}
+    if (total := sum(costs.values())) > limits.max_replicate_seconds:
+        raise InputError(
+            f"one replicate at n = {n:,} would take about {total:,.0f} CPU-seconds, most of it for "
+            f"{max(costs, key=costs.__getitem__)}; the limit is {limits.max_replicate_seconds:g}. "
+            "Use a smaller n or fewer permutations",
+            "n",
+        )
+
+
+def _factor_levels(block: object) -> dict[str, list[Any]]:
+    levels = {key: as_list(value) for key, value in canonical_keys(block).items()}
+    for key, values in levels.items():
+        if not values:
+            raise InputError("the list is empty", key)
+    if len(levels.get("model", ())) != 1:
+        raise InputError("each scenario block needs exactly one `model`", "model")
+    return levels
+
+
+def _expand(block: dict[str, list[Any]], catalog: AnyCatalog) -> Iterator[ScenarioDeclaration]:
+    for values in itertools.product(*block.values()):
+        yield catalog.scenario(dict(zip(block, values, strict=True)))
+
+
+def _canonical_block(
+    block: dict[str, list[Any]], scenarios: Sequence[ScenarioDeclaration]
+) -> dict[str, Any]:
+    """The block with each level as it was understood, read off the scenarios that it gave."""
+    canonical: dict[str, Any] = {"model": scenarios[0].model}
+    stride = len(scenarios)
+    for key, levels in block.items():
+        stride //= len(levels)
+        if key != "model":
+            holders = scenarios[: stride * len(levels) : stride]
+            values = [s.model_dump(mode="json", include={key})[key] for s in holders]
+            canonical[key] = values if len(values) > 1 else values[0]
+    return canonical

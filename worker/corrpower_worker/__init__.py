@@ -1,0 +1,1 @@
+"""What is computed: scenarios, tests, the permutation engine and the running of a chunk."""

@@ -1,0 +1,1 @@
+"""The tests of association, one to a file."""

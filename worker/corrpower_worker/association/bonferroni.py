@@ -1,0 +1,31 @@
+"""Several tests as one, by Bonferroni's rule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from corrpower_schema.declarations import Level
+from corrpower_worker.arrays import Bools, Floats
+from corrpower_worker.evidence import Evidence
+from corrpower_worker.permutation.engine import PermutationEvidence
+
+
+class BonferroniEvidence(Evidence):
+    """p = min(1, k times the smallest of k p-values). The statistic is that of the first test."""
+
+    def __init__(self, parts: Sequence[Evidence]) -> None:
+        self._parts = parts
+        self.statistics = parts[0].statistics
+
+    def pvalues(self) -> Floats:
+        smallest = np.fmin.reduce([part.pvalues() for part in self._parts])
+        return np.minimum(1.0, len(self._parts) * smallest)
+
+    def rejects(self, level: Level, among: Bools) -> Bools:
+        resampled = [part for part in self._parts if isinstance(part, PermutationEvidence)]
+        each = Level(level.alpha / len(self._parts), level.risk / max(1, len(resampled)))
+        rejected = np.zeros_like(among)
+        # What a formula has rejected needs no permutations.
+        for part in sorted(self._parts, key=lambda part: isinstance(part, PermutationEvidence)):
+            rejected |= part.rejects(each, among & ~rejected)
+        return rejected

@@ -1,0 +1,141 @@
+import math
+
+import numpy as np
+
+from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
+from corrpower_worker.association.base import PermutationTest, memory_penalty
+from corrpower_worker.batch import Batch
+from corrpower_worker.kernels.jit import helper, kernel
+from corrpower_worker.kernels.lanes import fill_lanes
+from corrpower_worker.kernels.prefix_tree import add_at, sum_below, tree_size
+from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store
+from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, safe_pvalue
+from corrpower_worker.permutation.statistic import Statistic
+
+# Up to here, all pairs for sixteen permutations at once beat the O(n log n) sweep.
+_LANES_UP_TO = 500
+
+
+class DistanceCorrelation(PermutationTest):
+    """Distance correlation."""
+
+    name = "dcor"
+    coefficient_range = (0.0, 1.0)
+
+    def statistic(self, batch: Batch) -> Statistic:
+        return _DistanceCovariance(batch)
+
+    def permutation_seconds(self, n: int) -> float:
+        return 1e-8 + n * min(8e-10 + 2.5e-11 * n, 1.7e-9 * math.log2(n) * memory_penalty(n))
+
+
+class _DistanceCovariance(Statistic):
+    """sum_ij A_ij B_ij for the double-centred distance matrices A and B."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch)
+        n, x, y = batch.n, batch.x, batch.y
+        self._x_sums, self._y_sums = _distance_sums(x.standardized), _distance_sums(y.standardized)
+        self._a = CentredMatrix.of(self._x_sums, 2.0 * n * n, 0.0)
+        self._b = CentredMatrix.of(self._y_sums, 2.0 * n * n, 0.0)
+        self.tolerance = 4 * n * n * (x.rounding + y.rounding + (4 + math.sqrt(n)) * EPSILON)
+
+    def values(self, rows: Ints, orders: Positions) -> Floats:
+        x, y = self.batch.x.standardized, self.batch.y.standardized
+        if self.batch.n <= _LANES_UP_TO and orders.shape[1] * 3 > LANES:
+            return _covariances_by_lanes(x, y, self._x_sums, self._y_sums, rows, orders)
+        return _covariances_by_sweep(x, y, self._x_sums, self._y_sums, rows, orders)
+
+    @property
+    def reported(self) -> Floats:
+        squared = self.observed / np.sqrt(self._a.squares * self._b.squares)
+        return np.sqrt(np.minimum(np.maximum(squared, 0.0), 1.0))
+
+    def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
+        q = safe_pvalue(risk, permutations, allowed)
+        return cantelli(self.threshold, self._a, self._b, self.batch.n, q)
+
+
+@kernel
+def _distance_sums(values: Floats) -> Floats:
+    """sum_j |v_i - v_j| for sorted values that sum to zero."""
+    rows, n = values.shape
+    sums = np.empty((rows, n))
+    for row in range(rows):
+        before = 0.0
+        for i in range(n):
+            sums[row, i] = (2 * i - n) * values[row, i] - 2 * before
+            before += values[row, i]
+    return sums
+
+
+@kernel
+def _covariances_by_lanes(
+    x: Floats, y: Floats, x_sums: Floats, y_sums: Floats, rows: Ints, orders: Positions
+) -> Floats:
+    """With x sorted and |a - b| = 2 max(a, b) - a - b, a pair costs one maximum and one product:
+
+    4 sum_{i<j} (x_j - x_i) max(y_i, y_j) - 2 sum_i a_i (y_i + b_i / n) + sum a sum b / n^2,
+    where a and b are the sums of distances.
+    """
+    n = x.shape[1]
+    result = np.empty(orders.shape[:2])
+    lanes, totals = np.zeros((n, LANES)), np.empty(LANES)
+    linear_lanes, linear = np.zeros((n, LANES)), np.empty(n)
+    for r, row in enumerate(rows):
+        xs, a = x[row], x_sums[row]
+        constant = a.sum() * y_sums[row].sum() / n**2
+        for i in range(n):
+            linear[i] = -(y[row, i] + y_sums[row, i] / n) / 2
+        for first in range(0, orders.shape[1], LANES):
+            used = fill_lanes(lanes, y[row], orders[r], first)
+            fill_lanes(linear_lanes, linear, orders[r], first)
+            even = odd = splat(0.0)
+            for j in range(n):
+                yj = load(lanes, j * LANES)
+                odd += splat(a[j]) * load(linear_lanes, j * LANES)
+                for i in range(0, j, 2):
+                    # When i + 1 reaches j the weight is zero, so the count needs no remainder.
+                    even += splat(xs[j] - at(xs, i)) * maximum(yj, load(lanes, i * LANES))
+                    odd += splat(xs[j] - at(xs, i + 1)) * maximum(yj, load(lanes, (i + 1) * LANES))
+            store(totals, 0, even + odd)
+            for lane in range(used):
+                result[r, first + lane] = 4 * totals[lane] + constant
+    return result
+
+
+@helper
+def _sum_then_add(tree: Floats, n: int, position: int, value: float) -> float:
+    below: float = sum_below(tree, n, position)
+    add_at(tree, n, position, value)
+    return below
+
+
+@kernel
+def _covariances_by_sweep(
+    x: Floats, y: Floats, x_sums: Floats, y_sums: Floats, rows: Ints, orders: Positions
+) -> Floats:
+    """sum_ij |x_i - x_j| |y_i - y_j| is four times the sum of (x_i - x_j)(y_i - y_j) over
+    concordant pairs, less 2 n sum xy. Prefix sums by y give the former in one pass along x."""
+    n = x.shape[1]
+    result = np.empty(orders.shape[:2])
+    trees = np.empty((4, tree_size(n)))
+    counts, sum_x, sum_y, sum_xy = trees[0], trees[1], trees[2], trees[3]
+    for r, row in enumerate(rows):
+        constant = x_sums[row].sum() * y_sums[row].sum() / n**2
+        for b in range(orders.shape[1]):
+            trees.fill(0.0)
+            total = 0.0
+            for i in range(n):
+                place = orders[r, b, i]
+                xi, yi, j = x[row, i], y[row, place], int(place)
+                concordant = (
+                    xi * yi * _sum_then_add(counts, n, j, 1.0)
+                    - yi * _sum_then_add(sum_x, n, j, xi)
+                    - xi * _sum_then_add(sum_y, n, j, yi)
+                    + _sum_then_add(sum_xy, n, j, xi * yi)
+                )
+                centring = x_sums[row, i] * y_sums[row, place] / n
+                total += 4 * concordant - 2 * (n * xi * yi + centring)
+            result[r, b] = total + constant
+    return result

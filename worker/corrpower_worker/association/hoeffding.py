@@ -1,0 +1,108 @@
+from fractions import Fraction
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from corrpower_schema.declarations import Level
+from corrpower_schema.errors import InputError
+from corrpower_schema.fields import Choice
+from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
+from corrpower_worker.association.base import Findings, PermutationTest, memory_penalty
+from corrpower_worker.association.hoeffding_limit import limiting_tail
+from corrpower_worker.batch import Batch
+from corrpower_worker.evidence import Evidence, KnownPValues
+from corrpower_worker.kernels.jit import kernel
+from corrpower_worker.kernels.prefix_tree import tree_size
+from corrpower_worker.kernels.quadrants import count_quadrants
+from corrpower_worker.permutation.statistic import Statistic
+
+
+class Hoeffding(PermutationTest):
+    """Hoeffding's D, times 30."""
+
+    name = "hoeffding"
+    coefficient_range = (-1.0, 1.0)
+    method: Annotated[Literal["permutation", "asymptotic"], Choice] = "permutation"
+    """`asymptotic` is what R's Hmisc does; it rejects too often in small samples."""
+
+    @model_validator(mode="after")
+    def _asymptotic_has_no_permutations(self) -> Self:
+        if self.method == "asymptotic" and self.permutations:
+            raise InputError("the asymptotic method uses no permutations", "permutations")
+        return self
+
+    @property
+    def min_n(self) -> int:
+        return 5
+
+    def with_default_permutations(self, permutations: int) -> Self:
+        if self.method == "asymptotic":
+            return self
+        return super().with_default_permutations(permutations)
+
+    def fewest_permutations(self, alpha: Fraction) -> int:
+        return 0 if self.method == "asymptotic" else super().fewest_permutations(alpha)
+
+    def statistic(self, batch: Batch) -> Statistic:
+        return _D(batch)
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        if self.method == "permutation":
+            return super().evidence(batch, known)
+        d = self.statistic(batch).observed
+        return KnownPValues(d, limiting_tail(np.pi**4 / 2 * (batch.n * d / 30 + 1 / 36)))
+
+    def permutation_seconds(self, n: int) -> float:
+        return 2e-8 + 1.2e-8 * n * memory_penalty(n)
+
+    def seconds(self, n: int, level: Level) -> float:
+        return self.setup_seconds(n) if self.method == "asymptotic" else super().seconds(n, level)
+
+
+class _D(Statistic):
+    rank_based = True
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch)
+        self.tolerance = 30 * batch.n * EPSILON
+
+    def values(self, rows: Ints, orders: Positions) -> Floats:
+        x, y = self.batch.x, self.batch.y
+        return _d(x.below, x.up_to, y.below, y.up_to, x.tied | y.tied, rows, orders)
+
+
+@kernel
+def _d(
+    x_below: Positions,
+    x_up_to: Positions,
+    y_below: Positions,
+    y_up_to: Positions,
+    tied: Bools,
+    rows: Ints,
+    orders: Positions,
+) -> Floats:
+    """30 sum_i [r(r-1)s(s-1) - 2(n-2)(r-1)(s-1)q + (n-2)(n-3)q(q-1)] / (n(n-1)...(n-4)).
+
+    r, s and q count the other points below point i in x, in y and in both; a tie counts a half.
+    """
+    n = orders.shape[2]
+    m = float(n)
+    scale = 30 / (m * (m - 1) * (m - 2) * (m - 3) * (m - 4))
+    result = np.empty(orders.shape[:2])
+    tree, counts = np.empty(tree_size(n), np.int64), np.empty((n, 4), np.int64)
+    for k, row in enumerate(rows):
+        for b in range(orders.shape[1]):
+            order = orders[k, b]
+            count_quadrants(
+                x_up_to[row], y_below[row], y_up_to[row], order, tied[row], tree, counts
+            )
+            total = 0.0
+            for i in range(n):
+                r = (np.int64(x_below[row, i] + x_up_to[row, i]) - 1) / 2
+                s = (np.int64(y_below[row, order[i]] + y_up_to[row, order[i]]) - 1) / 2
+                q = (counts[i, 0] + counts[i, 1] + counts[i, 2] + counts[i, 3] - 1) / 4
+                total += (r - 1) * (s - 1) * (r * s - 2 * (m - 2) * q)
+                total += (m - 2) * (m - 3) * q * (q - 1)
+            result[k, b] = total * scale
+    return result

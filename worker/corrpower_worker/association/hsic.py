@@ -1,0 +1,246 @@
+from functools import cached_property
+
+import numpy as np
+
+from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
+from corrpower_worker.association.base import PermutationTest
+from corrpower_worker.batch import Batch
+from corrpower_worker.kernels.jit import helper, kernel
+from corrpower_worker.kernels.simd import LANES, at, load, splat, store
+from corrpower_worker.kernels.spacing import close_gaps
+from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, safe_pvalue
+from corrpower_worker.permutation.statistic import Statistic
+from corrpower_worker.variable import Variable
+
+_REACH = 6.5  # exp(-6.5^2) < 1e-18
+_RESIDUAL_TRACE = 1e-3
+
+
+class Hsic(PermutationTest):
+    """The Hilbert-Schmidt independence criterion, with Gaussian kernels."""
+
+    name = "hsic"
+    quadratic = True
+
+    def statistic(self, batch: Batch) -> Statistic:
+        return _Criterion(batch)
+
+    def permutation_seconds(self, n: int) -> float:
+        return 5e-8 + 1e-8 * n + 1e-11 * n * n
+
+    def setup_seconds(self, n: int) -> float:
+        return 2e-6 + 4e-7 * n + 1.5e-9 * n * n
+
+
+class _Gram:
+    """The matrix K_ij = exp(-((v_i - v_j) / median distance)^2), which is never stored."""
+
+    def __init__(self, variable: Variable) -> None:
+        self.points, self.rounding = _scale(variable.sorted)
+        self.sums, squares = _row_sums(self.points)
+        self.centred = CentredMatrix.of(self.sums, squares, 1.0)
+
+
+class _Criterion(Statistic):
+    """tr(KHLH)."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch)
+        self._x, self._y = _Gram(batch.x), _Gram(batch.y)
+        n = batch.n
+        self.tolerance = 4 * n * n * (self._x.rounding + self._y.rounding + (4 + n**0.5) * EPSILON)
+
+    def values(self, rows: Ints, orders: Positions) -> Floats:
+        return _traces(self._x.points, self._y.points, self._x.sums, self._y.sums, rows, orders)
+
+    @property
+    def reported(self) -> Floats:
+        return self.observed / self.batch.n
+
+    @cached_property
+    def _factors(self) -> tuple["_Factors", "_Factors"]:
+        return _Factors(self._x.points), _Factors(self._y.points)
+
+    def reaches(self, rows: Ints, orders: Positions) -> Bools:
+        """Low-rank factors settle nearly every permutation; the exact sum judges the rest.
+
+        With K = GG' + E and L = FF' + D, where E and D are positive semidefinite, the exact value
+        exceeds |G'HF|^2 by at most tr E |HLH| + tr D |HKH| (Frobenius norms).
+        """
+        x, y = self._factors
+        x.complete(rows)
+        y.complete(rows)
+        lower = _factor_traces(x.columns, y.columns, x.ranks, y.ranks, rows, orders)
+        slack = x.residual[rows] * np.sqrt(self._y.centred.squares[rows])
+        slack += y.residual[rows] * np.sqrt(self._x.centred.squares[rows])
+        threshold = self.threshold[rows, None]
+        margin = self.observed[rows, None] - threshold
+        reaches = lower >= threshold + margin
+        r, b = np.nonzero(~reaches & (lower >= threshold - margin - slack[:, None]))
+        if len(r):
+            reaches[r, b] = self.values(rows[r], orders[r, b, None])[:, 0] >= threshold[r, 0]
+        return reaches
+
+    def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
+        q = safe_pvalue(risk, permutations, allowed)
+        return cantelli(self.threshold, self._x.centred, self._y.centred, self.batch.n, q)
+
+
+class _Factors:
+    """Centred pivoted Cholesky factors, made only for the replicates that get permuted."""
+
+    def __init__(self, points: Floats) -> None:
+        self._points = points
+        rows, n = points.shape
+        self.columns = np.empty((rows, n, LANES * min(1 + n // 60, 4)))
+        self.ranks = np.zeros(rows, np.int64)
+        self.residual = np.zeros(rows)
+
+    def complete(self, rows: Ints) -> None:
+        _factorize(self._points, rows, self.columns, self.ranks, self.residual)
+
+
+@helper
+def _gaussian(square: float) -> float:
+    """exp(-square) to 1e-14, as a Taylor polynomial squared six times. libm's does not vectorise."""
+    u = min(square, _REACH**2) * (-1 / 64)
+    u2 = u * u
+    even = 1 + u2 * (1 / 2 + u2 * (1 / 24 + u2 * (1 / 720 + u2 * (1 / 40320))))
+    odd = u * (1 + u2 * (1 / 6 + u2 * (1 / 120 + u2 * (1 / 5040))))
+    # The series' error grows with `square`, but more slowly than the result shrinks.
+    value = even + odd
+    for _ in range(6):
+        value *= value
+    return value
+
+
+@helper
+def _median_distance(values: Floats) -> float:
+    """The upper median of all distances in a sorted sample, by bisection with O(n) counts."""
+    n = len(values)
+    wanted = n * (n - 1) // 4 + 1
+    low, high = 0.0, values[n - 1] - values[0]
+    count_low, count_high = 0, n * (n - 1) // 2
+    while low < high:
+        share = min(0.9, max(0.1, (wanted - count_low) / (count_high - count_low + 1)))
+        guess = low + share * (high - low)
+        guess = guess if guess < high else low
+        count, first, within, beyond = 0, 0, 0.0, high
+        for j in range(1, n):
+            while values[j] - at(values, first) > guess:
+                first += 1
+            count += j - first
+            within = max(within, values[j] - at(values, first))
+            if first:
+                beyond = min(beyond, values[j] - at(values, first - 1))
+        if count >= wanted:
+            high, count_high = within, count
+        else:
+            low, count_low = beyond, count
+    return float(high)
+
+
+@kernel
+def _scale(ordered: Floats) -> tuple[Floats, Floats]:
+    points, rounding = np.empty(ordered.shape), np.empty(len(ordered))
+    for row in range(len(ordered)):
+        closed, rounding[row] = close_gaps(ordered[row], _median_distance(ordered[row]), _REACH)
+        for i in range(len(closed)):
+            points[row, i] = closed[i]
+    return points, rounding
+
+
+@kernel
+def _row_sums(points: Floats) -> tuple[Floats, Floats]:
+    """The row sums of K, and the sum of its squares."""
+    rows, n = points.shape
+    sums, squares = np.ones((rows, n)), np.empty(rows)
+    for row in range(rows):
+        v, row_sums, total = points[row], sums[row], 0.0
+        for i in range(n):
+            vi, own = v[i], 0.0
+            for j in range(i):
+                k = _gaussian((vi - v[j]) ** 2)
+                own += k
+                row_sums[j] += k
+                total += k * k
+            row_sums[i] += own
+        squares[row] = n + 2 * total
+    return sums, squares
+
+
+@kernel
+def _traces(
+    x: Floats, y: Floats, x_sums: Floats, y_sums: Floats, rows: Ints, orders: Positions
+) -> Floats:
+    """sum K L - 2 sum k l / n + sum k sum l / n^2, where k and l are the row sums."""
+    n = x.shape[1]
+    result, ys = np.empty(orders.shape[:2]), np.empty(n)
+    for r, row in enumerate(rows):
+        xs = x[row]
+        constant = n + x_sums[row].sum() * y_sums[row].sum() / n**2
+        for b in range(orders.shape[1]):
+            total = 0.0
+            for i in range(n):
+                ys[i] = y[row, orders[r, b, i]]
+                products = 0.0
+                for j in range(i):
+                    products += _gaussian((xs[i] - xs[j]) ** 2 + (ys[i] - ys[j]) ** 2)
+                total += products - x_sums[row, i] * y_sums[row, orders[r, b, i]] / n
+            result[r, b] = 2 * total + constant
+    return result
+
+
+@kernel
+def _factorize(points: Floats, rows: Ints, columns: Floats, ranks: Ints, residual: Floats) -> None:
+    n, width = columns.shape[1:]
+    factor, unexplained = np.empty((width, n)), np.empty(n)
+    for row in rows:
+        if ranks[row]:
+            continue
+        unexplained.fill(1.0)
+        columns[row].fill(0.0)
+        v, rank, trace = points[row], 0, float(n)
+        while rank < width and trace > _RESIDUAL_TRACE:
+            pivot, column = unexplained.argmax(), factor[rank]
+            centre, scale = v[pivot], 1 / np.sqrt(unexplained[pivot])
+            for i in range(n):
+                column[i] = _gaussian((v[i] - centre) ** 2)
+            for earlier in range(rank):
+                weight = factor[earlier, pivot]
+                for i in range(n):
+                    column[i] -= weight * factor[earlier, i]
+            trace = total = 0.0
+            for i in range(n):
+                column[i] *= scale
+                unexplained[i] -= column[i] ** 2
+                trace += unexplained[i]
+                total += column[i]
+            for i in range(n):
+                columns[row, i, rank] = column[i] - total / n
+            rank += 1
+        ranks[row], residual[row] = rank, max(trace, 0.0) + 1e-10 * n
+
+
+@kernel
+def _factor_traces(
+    x: Floats, y: Floats, x_ranks: Ints, y_ranks: Ints, rows: Ints, orders: Positions
+) -> Floats:
+    """The sum of squares of G'F, with the rows of F permuted."""
+    n, width = x.shape[1:]
+    result, totals = np.empty(orders.shape[:2]), np.empty(LANES)
+    for r, row in enumerate(rows):
+        g, f = x[row], y[row]
+        for b in range(orders.shape[1]):
+            order, squares = orders[r, b], splat(0.0)
+            for left in range(0, x_ranks[row], 2):
+                for right in range(0, y_ranks[row], LANES):
+                    first = second = splat(0.0)
+                    for i in range(n):
+                        partner = load(f, order[i] * width + right)
+                        first += splat(at(g, i * width + left)) * partner
+                        second += splat(at(g, i * width + left + 1)) * partner
+                    squares += first * first + second * second
+            store(totals, 0, squares)
+            result[r, b] = totals.sum()
+    return result

@@ -1,0 +1,146 @@
+"""Short vectors for kernels, as LLVM's portable vector types.
+
+numba widens small integers and keeps accumulators in memory, so loops across lanes do not
+vectorise well on their own. Offsets count elements from the start of a contiguous array,
+and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+BYTE_LANES = 32
+_FUSED = ("contract",)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = BYTE_LANES if dtype.bitwidth == 8 else LANES
+        super().__init__(name=f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return intrinsic(typer)  # type: ignore[no-any-return]
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, of: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), of.as_pointer())
+
+
+def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    single = builder.insert_element(
+        ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+@_primitive
+def load(_: Any, array: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, array, *args, vector), align=1, typ=vector)
+
+    return Vector(array.dtype)(array, types.intp), build
+
+
+@_primitive
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], args[2].type)
+        builder.store(args[2], address, align=1)
+
+    return types.none(array, types.intp, Vector(array.dtype)), build
+
+
+@_primitive
+def at(_: Any, array: Any, offset: Any) -> Any:
+    """One element, without the check for a negative index."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = context.get_value_type(array.dtype)
+        return builder.load(_address(context, builder, array, *args, element), typ=element)
+
+    return array.dtype(array, types.intp), build
+
+
+@_primitive
+def splat(_: Any, value: Any) -> Any:
+    """The same value in every lane."""
+    vector = Vector(value)
+    return vector(value), lambda _c, builder, _s, args: _broadcast(builder, args[0], vector.lanes)
+
+
+@_primitive
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args), *args)
+
+    return left(left, right), build
+
+
+@_primitive
+def count_below(_: Any, counts: Any, left: Any, right: Any) -> Any:
+    """`counts`, plus one in each lane where left < right as signed integers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        below = builder.icmp_signed("<", args[1], args[2])
+        return builder.sub(args[0], builder.sext(below, args[0].type))
+
+    return counts(counts, left, right), build
+
+
+@_primitive
+def add_after(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Adds `value` to the elements after `offset` within its aligned group of eight."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        index, group = args[1].type, ir.VectorType(args[2].type, 8)
+        lane = builder.and_(args[1], index(7))
+        address = _address(context, builder, array, args[0], builder.sub(args[1], lane), group)
+        after = builder.icmp_signed(
+            ">", ir.VectorType(index, 8)(list(range(8))), _broadcast(builder, lane, 8)
+        )
+        step = builder.select(after, _broadcast(builder, args[2], 8), cgutils.get_null_value(group))
+        add = builder.fadd if isinstance(array.dtype, types.Float) else builder.add
+        builder.store(add(builder.load(address, align=1, typ=group), step), address, align=1)
+
+    return types.none(array, types.intp, array.dtype), build
+
+
+def _define_arithmetic(name: str) -> None:
+    @_primitive
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if isinstance(left.dtype, types.Float):
+                return getattr(builder, "f" + name)(*args, flags=_FUSED)
+            return getattr(builder, name)(*args)
+
+        return left(left, right), build
+
+    def choose(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector) and left == right:
+            return lambda left, right: apply(left, right)
+        return None
+
+    choose.__annotations__ = {}  # numba requires the signature of the implementation
+    for function in (getattr(operator, name), getattr(operator, "i" + name)):
+        overload(function)(choose)
+
+
+for _name in ("add", "sub", "mul"):
+    _define_arithmetic(_name)

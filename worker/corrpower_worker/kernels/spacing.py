@@ -1,0 +1,29 @@
+"""Rescales a sorted sample for a kernel function that vanishes beyond some distance."""
+
+import numpy as np
+
+from corrpower_worker.arrays import EPSILON, Floats
+from corrpower_worker.kernels.jit import ordered_kernel
+
+
+@ordered_kernel
+def close_gaps(values: Floats, scale: float, reach: float) -> tuple[Floats, float]:
+    """`values / scale` from zero up, with each gap wider than `reach` narrowed to `reach`.
+
+    No distance within reach changes, and an outlier costs neither precision nor range. With a
+    scale of zero, all distinct values are out of each other's reach. Also returns how far the
+    rounding of the input can move a distance within reach.
+    """
+    closed = np.zeros(len(values))
+    anchor, magnitude = 0, 0.0
+    for i in range(1, len(values)):
+        gap = values[i] - values[i - 1]
+        if gap == 0:
+            closed[i] = closed[i - 1]
+        elif gap >= reach * scale:
+            anchor = i
+            closed[i] = closed[i - 1] + reach
+        else:
+            closed[i] = closed[anchor] + (values[i] - values[anchor]) / scale
+            magnitude = max(magnitude, (abs(values[i]) + gap) / scale)
+    return closed, EPSILON * (magnitude + closed[-1])

@@ -1,0 +1,1 @@
+"""The one permutation engine. A test supplies a statistic; everything else is here."""

@@ -1,0 +1,61 @@
+"""Proofs that a permutation test will reject, which need no permutations."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import betaincinv
+
+from corrpower_worker.arrays import Bools, Floats
+
+
+@lru_cache(maxsize=256)
+def safe_pvalue(risk: float, permutations: int, allowed: int) -> float:
+    """The largest q with P(Binomial(permutations, q) > allowed) <= risk."""
+    return float(betaincinv(allowed + 1, permutations - allowed, risk))
+
+
+@dataclass(frozen=True)
+class CentredMatrix:
+    """All that the permutation mean and variance need of a symmetric matrix with zero row sums."""
+
+    trace: Floats
+    squares: Floats
+    diagonal_squares: Floats
+
+    @classmethod
+    def of(cls, row_sums: Floats, squares: Floats | float, diagonal: float) -> "CentredMatrix":
+        """Double-centres a matrix known by its row sums, sum of squares and constant diagonal."""
+        n = row_sums.shape[1]
+        mean = row_sums.sum(axis=1) / n**2
+        centred = diagonal + mean[:, None] - 2 / n * row_sums
+        squares = squares - 2 / n * np.vecdot(row_sums, row_sums) + (n * mean) ** 2
+        return cls(centred.sum(axis=1), squares, np.vecdot(centred, centred))
+
+
+def permutation_moments(a: CentredMatrix, b: CentredMatrix, n: int) -> tuple[Floats, Floats]:
+    """Exact mean and variance of sum_ij A[i, j] B[p(i), p(j)] over all permutations p; n >= 4."""
+
+    def spread(m: CentredMatrix) -> Floats:
+        return (n - 1) * m.squares - m.trace**2
+
+    def unevenness(m: CentredMatrix) -> Floats:
+        return n * (n + 1) * m.diagonal_squares - (n - 1) * (m.trace**2 + 2 * m.squares)
+
+    size = float(n)
+    variance = 2 * spread(a) * spread(b) / ((size - 1) ** 2 * (size + 1) * (size - 2))
+    variance += (
+        unevenness(a) * unevenness(b) / ((size + 1) * size * (size - 1) * (size - 2) * (size - 3))
+    )
+    return a.trace * b.trace / (n - 1), variance
+
+
+def cantelli(threshold: Floats, a: CentredMatrix, b: CentredMatrix, n: int, q: float) -> Bools:
+    """Where P(sum >= threshold) <= variance / (variance + (threshold - mean)^2) is within q."""
+    if n < 4:
+        return np.zeros(len(threshold), np.bool_)
+    mean, variance = permutation_moments(a, b, n)
+    # The variance is a difference of large terms; the floor keeps rounding from shrinking it.
+    variance = np.maximum(variance, 0) + 1e-9 * a.squares * b.squares / n**2
+    excess = threshold - mean
+    return (excess > 0) & (variance * (1 - q) <= q * excess**2)

@@ -1,0 +1,1 @@
+"""The scenario models, one to a file."""
