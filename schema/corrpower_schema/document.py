@@ -28,12 +28,15 @@ class Document:
     root: Node | None = None
 
     @contextmanager
-    def locating(self) -> Iterator[None]:
-        """Adds line numbers to the input errors raised inside."""
+    def locating(self, *overridden: str) -> Iterator[None]:
+        """Adds line numbers to the input errors raised inside, but not for overridden keys."""
         try:
             yield
         except InputError as error:
-            located = (replace(p, line=self._line_of(p.place)) for p in error.problems)
+            located = (
+                p if p.path in overridden else replace(p, line=self._line_of(p.place))
+                for p in error.problems
+            )
             raise type(error)(located) from None
 
     def _line_of(self, place: Place) -> int | None:
@@ -95,6 +98,8 @@ def _inspect(node: Node, sizes: dict[int, int], depth: int, max_bytes: int) -> i
             node.value
         ):
             node.tag = _TAG + "str"
+        # JSON escapes a character beyond U+FFFF as two halves, which YAML leaves apart.
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
         size = len(node.value) + 1
     else:
         children = _mapping_children(node) if isinstance(node, MappingNode) else node.value

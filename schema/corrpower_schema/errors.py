@@ -20,7 +20,7 @@ class Problem:
         return "".join(steps).removeprefix(".")
 
     def __str__(self) -> str:
-        where = ", ".join(filter(None, [self.line and f"line {self.line}", self.path]))
+        where = ", ".join(filter(None, [f"line {self.line}" if self.line else "", self.path]))
         return f"{where}: {self.message}" if where else self.message
 
 

@@ -71,13 +71,17 @@ def number(value: Any) -> float:
 
 
 def _whole_number(value: Any) -> int:
-    if hasattr(value, "__index__") and not isinstance(value, bool) and not hasattr(value, "__len__"):
+    if (
+        hasattr(value, "__index__")
+        and not isinstance(value, bool)
+        and not hasattr(value, "__len__")
+    ):
         return int(value)
     if isinstance(value, str) and DOTTED_THOUSANDS.fullmatch(value):
         raise InputError(f"{value} is ambiguous; write {value[:-4]} or {value.replace('.', '')}")
-    if not (number := number(value)).is_integer():
+    if not (real := number(value)).is_integer():
         raise InputError(f"expected a whole number, got {shown(value)}")
-    return int(number)
+    return int(real)
 
 
 def _one_line(text: str) -> str:

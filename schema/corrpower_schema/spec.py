@@ -22,7 +22,9 @@ class StudySpec(Section):
     """Data sets drawn for each cell."""
     permutations: Count = Field(1000, ge=1)
     """For the permutation tests that do not set their own."""
-    alpha: Annotated[list[Alpha], Field(min_length=1, max_length=20), _LISTED, _DISTINCT] = [0.05]
+    alpha: Annotated[list[Alpha], Field(min_length=1, max_length=20), _LISTED, _DISTINCT] = Field(
+        [0.05]
+    )
     resampling_risk: Annotated[Number, Field(ge=0, le=0.01)] | None = None
     """The chance allowed that stopping early changes a decision; alpha / 500 if not given."""
     n: Annotated[list[Count], Field(min_length=1), _LISTED, _DISTINCT]

@@ -36,7 +36,13 @@ _limits = cache(Settings.from_environment)
 
 
 def run_test(
-    x: ArrayLike, y: ArrayLike, test: str, *, permutations: int = 9999, seed: int = 0, **options: Any
+    x: ArrayLike,
+    y: ArrayLike,
+    test: str,
+    *,
+    permutations: int = 9999,
+    seed: int = 0,
+    **options: Any,
 ) -> TestResult:
     """Tests x and y for association. A permutation test uses all its permutations.
 
@@ -90,4 +96,5 @@ def _scaled_row(values: NDArray[Any], name: str) -> Floats | None:
         raise InputError(f"{name} has {what} at position {place}")
     if low == high:
         return None
-    return np.ldexp(values, -math.frexp(max(-low, high))[1])[None]
+    scaled: Floats = np.ldexp(values, -math.frexp(max(-low, high))[1])
+    return scaled[None]

@@ -37,7 +37,7 @@ class Batch:
 
     def __init__(self, x: Floats, y: Floats, replicates: Ints, source: Source) -> None:
         self.x, self.y = Variable(x), Variable(y)
-        self.size, self.n = x.shape
+        self.size, self.n = len(x), int(x.shape[1])
         self.replicates = replicates
         self.source = source
 

@@ -18,7 +18,7 @@ class BonferroniEvidence(Evidence):
         self.statistics = parts[0].statistics
 
     def pvalues(self) -> Floats:
-        smallest = np.fmin.reduce([part.pvalues() for part in self._parts])
+        smallest: Floats = np.fmin.reduce([part.pvalues() for part in self._parts])
         return np.minimum(1.0, len(self._parts) * smallest)
 
     def rejects(self, level: Level, among: Bools) -> Bools:

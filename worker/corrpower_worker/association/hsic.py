@@ -55,7 +55,7 @@ class _Criterion(Statistic):
 
     @property
     def reported(self) -> Floats:
-        return self.observed / self.batch.n
+        return self.observed / float(self.batch.n)
 
     @cached_property
     def _factors(self) -> tuple["_Factors", "_Factors"]:
@@ -102,7 +102,7 @@ class _Factors:
 
 @helper
 def _gaussian(square: float) -> float:
-    """exp(-square) to 1e-14, as a Taylor polynomial squared six times. libm's does not vectorise."""
+    """exp(-square) to 1e-14, as a Taylor polynomial squared six times, which vectorises."""
     u = min(square, _REACH**2) * (-1 / 64)
     u2 = u * u
     even = 1 + u2 * (1 / 2 + u2 * (1 / 24 + u2 * (1 / 720 + u2 * (1 / 40320))))

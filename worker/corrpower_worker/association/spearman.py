@@ -76,7 +76,7 @@ def _exact_tails(n: int) -> Floats:
             if not used >> rank & 1:
                 square = (rank - used.bit_count()) ** 2
                 ways[used | 1 << rank, square:] += ways[used, : ways.shape[1] - square]
-    return np.cumsum(ways[-1, ::-1])[::-1] / math.factorial(n)
+    return np.asarray(np.cumsum(ways[-1, ::-1])[::-1] / math.factorial(n))
 
 
 def _edgeworth_tail(s: Floats, n: int) -> Floats:

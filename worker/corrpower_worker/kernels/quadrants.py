@@ -1,8 +1,6 @@
 """How many points lie below and to the left of each point: the core of Kendall's and
 Hoeffding's statistics."""
 
-import numpy as np
-
 from corrpower_worker.arrays import Ints, Positions
 from corrpower_worker.kernels.jit import helper
 from corrpower_worker.kernels.prefix_tree import add_at, sum_below
@@ -24,19 +22,19 @@ def count_quadrants(
     tree.fill(0)
     if not tied:
         for i in range(n):
-            below = sum_below(tree, n, np.int64(order[i]))
+            below = sum_below(tree, n, int(order[i]))
             counts[i, 0] = counts[i, 1] = counts[i, 2] = below
             counts[i, 3] = below + 1
-            add_at(tree, n, np.int64(order[i]), 1)
+            add_at(tree, n, int(order[i]), 1)
         return
     start = 0
     while start < n:
-        stop = np.int64(x_up_to[start])
+        stop = int(x_up_to[start])
         for column in (0, 2):
             for i in range(start, stop):
-                counts[i, column] = sum_below(tree, n, np.int64(y_below[order[i]]))
-                counts[i, column + 1] = sum_below(tree, n, np.int64(y_up_to[order[i]]))
+                counts[i, column] = sum_below(tree, n, int(y_below[order[i]]))
+                counts[i, column + 1] = sum_below(tree, n, int(y_up_to[order[i]]))
             if column == 0:
                 for i in range(start, stop):
-                    add_at(tree, n, np.int64(order[i]), 1)
-        start = int(stop)
+                    add_at(tree, n, int(order[i]), 1)
+        start = stop

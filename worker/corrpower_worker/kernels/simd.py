@@ -37,7 +37,8 @@ def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(typer)  # type: ignore[no-any-return]
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, of: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, args: Any, of: Any) -> Any:
+    array, offset = args[:2]
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [offset]), of.as_pointer())
 
@@ -53,7 +54,7 @@ def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
 def load(_: Any, array: Any, offset: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.load(_address(context, builder, array, *args, vector), align=1, typ=vector)
+        return builder.load(_address(context, builder, array, args, vector), align=1, typ=vector)
 
     return Vector(array.dtype)(array, types.intp), build
 
@@ -61,7 +62,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 @_primitive
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, args[0], args[1], args[2].type)
+        address = _address(context, builder, array, args, args[2].type)
         builder.store(args[2], address, align=1)
 
     return types.none(array, types.intp, Vector(array.dtype)), build
@@ -73,7 +74,7 @@ def at(_: Any, array: Any, offset: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element = context.get_value_type(array.dtype)
-        return builder.load(_address(context, builder, array, *args, element), typ=element)
+        return builder.load(_address(context, builder, array, args, element), typ=element)
 
     return array.dtype(array, types.intp), build
 
@@ -111,7 +112,7 @@ def add_after(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         index, group = args[1].type, ir.VectorType(args[2].type, 8)
         lane = builder.and_(args[1], index(7))
-        address = _address(context, builder, array, args[0], builder.sub(args[1], lane), group)
+        address = _address(context, builder, array, (args[0], builder.sub(args[1], lane)), group)
         after = builder.icmp_signed(
             ">", ir.VectorType(index, 8)(list(range(8))), _broadcast(builder, lane, 8)
         )

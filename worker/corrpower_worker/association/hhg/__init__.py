@@ -60,9 +60,9 @@ class _ScoreSum(Statistic):
 
     def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
         n = self.batch.n
-        mean_score = self.threshold / (n * (n - 1))
+        mean_score: Floats = self.threshold / (n * (n - 1))
         # A table scores about a half under independence, and nothing near that can be certified.
-        hopeful = self._untied & (mean_score > 1)
+        hopeful: Bools = self._untied & (mean_score > 1)
         if not hopeful.any():
             return hopeful
         critical = critical_score(n, risk, permutations, allowed, self.batch.source.checkpoint)

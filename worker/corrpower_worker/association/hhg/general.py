@@ -31,7 +31,7 @@ class AnyDistances:
     def values(self, rows: Ints, orders: Positions) -> Floats:
         slots = self._slots[rows]
         sums = _cell_sums(self._x, self._y, self._table, slots, orders)
-        return (sums + self._constant[slots, None]) / self._unit
+        return np.asarray((sums + self._constant[slots, None]) / self._unit)
 
 
 @ordered_kernel

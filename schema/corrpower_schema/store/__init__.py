@@ -1,0 +1,1 @@
+"""Every query. Each function runs inside a transaction that its caller opens."""

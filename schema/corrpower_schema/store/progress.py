@@ -1,0 +1,104 @@
+"""A study's status, derived from its chunks whenever it is asked for."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, func, select
+
+from corrpower_schema.database import is_sqlite, now
+from corrpower_schema.status import ChunkCounts, ChunkError, State, StudyPage, StudyStatus
+from corrpower_schema.store import processes
+from corrpower_schema.store.studies import get
+from corrpower_schema.tables import DONE, FAILED, IN_FLIGHT, chunks, studies
+
+_ERRORS_SHOWN = 10
+
+
+def status(connection: Connection, study_id: str, engine_version: int) -> StudyStatus:
+    columns = studies.c["name", "cancelled", "created_at", "engine_version"]
+    study = get(connection, study_id, *columns)
+    by_state = connection.execute(
+        select(chunks.c.state, func.count(), func.sum(chunks.c.cost), func.sum(chunks.c.seconds))
+        .where(chunks.c.study == study_id)
+        .group_by(chunks.c.state)
+    ).all()
+    counted = ChunkCounts(**{state: count for state, count, _, _ in by_state})
+    cost = {state: cost for state, _, cost, _ in by_state}
+    total, done = sum(cost.values()), cost.get(DONE, 0.0)
+    cpu_seconds = sum(seconds or 0.0 for _, _, _, seconds in by_state)
+    state = _state(counted, study.cancelled)
+
+    eta, warnings = 0.0 if state == "done" else None, []
+    if state != "done" and study.engine_version != engine_version:
+        warnings = [other_engine(study_id, study.engine_version, engine_version)]
+    elif state in ("queued", "running"):
+        busy = _live_leases(connection, study_id)
+        warnings = _missing_processes(connection, study_id, engine_version, busy)
+        if busy and done:
+            eta = (total - done - cost.get(FAILED, 0.0)) * cpu_seconds / done / busy
+    return StudyStatus(
+        id=study_id,
+        name=study.name,
+        state=state,
+        progress=done / total,
+        eta_seconds=eta,
+        cpu_seconds=cpu_seconds,
+        created_at=datetime.fromtimestamp(study.created_at, UTC),
+        engine_version=study.engine_version,
+        chunks=counted,
+        errors=_errors(connection, study_id) if counted.failed else [],
+        warnings=warnings,
+    )
+
+
+def page(connection: Connection, limit: int, offset: int, engine_version: int) -> StudyPage:
+    newest = select(studies.c.id).order_by(studies.c.created_at.desc(), studies.c.id)
+    ids = connection.scalars(newest.limit(limit).offset(offset)).all()
+    return StudyPage(
+        studies=[status(connection, study_id, engine_version) for study_id in ids],
+        total=connection.execute(select(func.count()).select_from(studies)).scalar_one(),
+    )
+
+
+def other_engine(study_id: str, theirs: int, ours: int) -> str:
+    return (
+        f"study {study_id} was started with engine version {theirs}, and this is version {ours}, "
+        "which would give other counts. Its results stay readable. To compute more, use the "
+        "release that started it, or run the spec afresh under another name"
+    )
+
+
+def _state(counted: ChunkCounts, cancelled: bool) -> State:
+    waiting = counted.pending + counted.queued
+    if not (waiting or counted.running):
+        return "failed" if counted.failed else "done"
+    if cancelled:
+        return "cancelled"
+    return "running" if counted.running or counted.done or counted.failed else "queued"
+
+
+def _live_leases(connection: Connection, study_id: str) -> int:
+    held = select(func.count()).where(
+        IN_FLIGHT, chunks.c.study == study_id, chunks.c.lease_until > now(connection)
+    )
+    return connection.execute(held).scalar_one()
+
+
+def _missing_processes(connection: Connection, study_id: str, engine: int, busy: int) -> list[str]:
+    live = processes.live_slots(connection, engine)
+    if is_sqlite(connection) and not live:
+        return [] if busy else [f"nothing is running it; `corrpower retry {study_id}` resumes it"]
+    return [
+        f"no {role} is alive; start one with `corrpower {role}`"
+        for role in (processes.WORKER, processes.SCHEDULER)
+        if role not in live
+    ]
+
+
+def _errors(connection: Connection, study_id: str) -> list[ChunkError]:
+    rows = connection.execute(
+        select(*chunks.c["cell", "start", "stop", "error"])
+        .where(chunks.c.study == study_id, chunks.c.state == FAILED)
+        .order_by(chunks.c.start, chunks.c.cell)
+        .limit(_ERRORS_SHOWN)
+    )
+    return [ChunkError(**row) for row in rows.mappings()]

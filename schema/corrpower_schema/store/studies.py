@@ -1,0 +1,192 @@
+"""Creates, extends, cancels and deletes studies."""
+
+import re
+import secrets
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, Table, func, select
+
+from corrpower_schema.database import SCHEDULING_LOCK, Record, bulk_insert, lock, now
+from corrpower_schema.errors import ConflictError, UnknownStudyError
+from corrpower_schema.fields import shown
+from corrpower_schema.plan import Plan
+from corrpower_schema.study import Study
+from corrpower_schema.tables import (
+    FAILED,
+    PENDING,
+    QUEUED,
+    RUNNING,
+    cells,
+    chunks,
+    scenarios,
+    studies,
+    worklists,
+)
+
+_ID = re.compile(r"[a-z0-9]{10}")
+
+
+def get(connection: Connection, study_id: str, *columns: Any) -> Record:
+    query = select(*columns or [studies]).where(studies.c.id == study_id)
+    if not _ID.fullmatch(study_id) or not (row := connection.execute(query).first()):
+        raise UnknownStudyError(f"no study has the id {shown(study_id)}; see `corrpower list`")
+    return row
+
+
+def get_for_change(connection: Connection, study_id: str) -> Record:
+    """Keeps schedulers and other changes out until the transaction ends."""
+    lock(connection, SCHEDULING_LOCK)
+    return get(connection, study_id)
+
+
+def find_same(connection: Connection, study: Study) -> str | None:
+    query = select(studies.c.id).where(studies.c.fingerprint == study.fingerprint)
+    return connection.scalars(query.order_by(studies.c.created_at.desc()).limit(1)).first()
+
+
+def find_submitted(connection: Connection, study: Study, idempotency_key: str) -> str | None:
+    lock(connection, SCHEDULING_LOCK)
+    query = select(studies.c.id, studies.c.submitted_fingerprint)
+    row = connection.execute(query.where(studies.c.idempotency_key == idempotency_key)).first()
+    if row and row.submitted_fingerprint != study.fingerprint:
+        raise ConflictError(f"this Idempotency-Key was used for study {row.id}, with another spec")
+    return row.id if row else None
+
+
+def create(
+    connection: Connection,
+    study: Study,
+    plan: Plan,
+    engine_version: int,
+    software: dict[str, str],
+    idempotency_key: str | None = None,
+) -> str:
+    # A letter first, so that no spreadsheet or YAML reader takes an id for a number.
+    study_id = secrets.choice("abcdef") + secrets.token_hex(5)[1:]
+    connection.execute(
+        studies.insert().values(
+            id=study_id,
+            idempotency_key=idempotency_key,
+            submitted_fingerprint=study.fingerprint,
+            engine_version=engine_version,
+            software=software,
+            created_at=now(connection),
+            **_described(study),
+        )
+    )
+    _add_plan(connection, study_id, study, plan)
+    return study_id
+
+
+def extend(connection: Connection, study_id: str, study: Study, plan: Plan) -> None:
+    connection.execute(studies.update().where(studies.c.id == study_id).values(_described(study)))
+    _add_plan(connection, study_id, study, plan)
+
+
+def _described(study: Study) -> dict[str, Any]:
+    return {
+        "name": study.spec.name,
+        "spec": study.spec.model_dump(exclude_none=True),
+        "tests": [
+            {
+                "key": t.key,
+                "label": t.label,
+                "entry": t.test.entry(),
+                "range": t.test.coefficient_range,
+            }
+            for t in study.tests
+        ],
+        "fingerprint": study.fingerprint,
+        "cancelled": False,
+        "served": None,
+    }
+
+
+def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -> None:
+    """Rows are only ever added, so the numbers of earlier ones stand."""
+    if not plan.spans:
+        return
+    scenario_numbers = _add_scenarios(connection, study_id, study)
+    stored = connection.execute(select(cells).where(cells.c.study == study_id))
+    cell_numbers = {(row.scenario, row.n): row.number for row in stored}
+    new_cells = []
+    for cell in study.cells:
+        if (key := (scenario_numbers[cell.scenario_key], cell.n)) not in cell_numbers:
+            cell_numbers[key] = len(cell_numbers)
+            new_cells.append((study_id, cell_numbers[key], *key))
+    bulk_insert(connection, cells, ["study", "number", "scenario", "n"], new_cells)
+
+    first_worklist = count_rows(connection, worklists, study_id)
+    settings = {"seed": study.spec.seed, "resampling_risk": study.spec.resampling_risk}
+    for number, measures in enumerate(plan.worklists, first_worklist):
+        content = settings | {"measures": [asdict(measure) for measure in measures]}
+        connection.execute(
+            worklists.insert().values(study=study_id, number=number, content=content)
+        )
+
+    new_chunks = (
+        (
+            cell_numbers[scenario_numbers[span.cell.scenario_key], span.cell.n],
+            first_worklist + span.worklist,
+            start,
+            stop,
+            (stop - start) * span.seconds_each,
+        )
+        for span in plan.spans
+        for start, stop in span.ranges()
+    )
+    numbered = enumerate(new_chunks, count_rows(connection, chunks, study_id))
+    columns = ["study", "number", "cell", "worklist", "start", "stop", "cost"]
+    bulk_insert(connection, chunks, columns, ((study_id, n, *chunk) for n, chunk in numbered))
+
+
+def _add_scenarios(connection: Connection, study_id: str, study: Study) -> dict[str, int]:
+    stored = connection.execute(
+        select(scenarios.c.key, scenarios.c.number).where(scenarios.c.study == study_id)
+    )
+    numbers = {row.key: row.number for row in stored}
+    rows = [
+        {
+            "study": study_id,
+            "number": numbers.setdefault(key, len(numbers)),
+            "key": key,
+            "entry": scenario.entry(),
+            "factors": {"model": scenario.model, **scenario.factors()},
+            "kind": "type_i_error" if scenario.independent else "power",
+            "population_r": scenario.population_r,
+        }
+        for key, scenario in study.scenarios.items()
+        if key not in numbers
+    ]
+    if rows:
+        connection.execute(scenarios.insert(), rows)
+    return numbers
+
+
+def count_rows(connection: Connection, table: Table, study_id: str) -> int:
+    return connection.execute(select(func.count()).where(table.c.study == study_id)).scalar_one()
+
+
+def cancel(connection: Connection, study_id: str) -> None:
+    """Finished chunks stay. The others are taken back, which voids their messages and leases."""
+    connection.execute(studies.update().where(studies.c.id == study_id).values(cancelled=True))
+    take_back(connection, study_id, QUEUED, RUNNING)
+
+
+def revive(connection: Connection, study_id: str) -> None:
+    revived = {"cancelled": False, "served": None}
+    connection.execute(studies.update().where(studies.c.id == study_id).values(revived))
+    take_back(connection, study_id, FAILED)
+
+
+def take_back(connection: Connection, study_id: str, *states: str) -> None:
+    connection.execute(
+        chunks.update()
+        .where(chunks.c.study == study_id, chunks.c.state.in_(states))
+        .values(state=PENDING, lease_until=None, claims=0, error=None)
+    )
+
+
+def delete(connection: Connection, study_id: str) -> None:
+    connection.execute(studies.delete().where(studies.c.id == study_id))

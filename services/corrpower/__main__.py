@@ -1,0 +1,3 @@
+from corrpower.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""The `corrpower` command. Commands import what they need when they run, so help is quick."""
+
+import os
+import sys
+
+import typer
+
+from corrpower.cli import manage, processes, simulate
+from corrpower_schema.errors import CorrpowerError, InputError
+
+app = typer.Typer(
+    help="Power and type I error of tests of association, by simulation.\n\n"
+    "Start with: corrpower run quickstart",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (simulate, manage, processes):
+    app.add_typer(group.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"corrpower {version('corrpower')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Workers already fill the cores, and an idle BLAS thread spins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="corrpower")
+    except (CorrpowerError, OSError) as error:
+        for line in str(error).splitlines():
+            print(f"error: {line}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,145 @@
+"""Commands that work on stored studies: the service's if CORRPOWER_URL is set, else local ones."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corrpower.cli.common import (
+    Format,
+    FormatOption,
+    Spec,
+    StudyId,
+    Workers,
+    backend,
+    compute_here,
+    print_results,
+    say,
+)
+
+if TYPE_CHECKING:
+    from corrpower.client import Client
+    from corrpower.studies import Studies
+    from corrpower_schema.status import StudyStatus
+
+commands = typer.Typer()
+
+Wait = Annotated[bool, typer.Option("--wait", help="Show progress until the service has finished.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@commands.command()
+def submit(
+    spec: Spec,
+    wait: Wait = False,
+    idempotency_key: Annotated[str | None, typer.Option(help="One key makes one study.")] = None,
+) -> None:
+    """Send a study to the service at CORRPOWER_URL, and print its id."""
+    from corrpower.client import Client
+
+    with Client() as client:
+        status = client.submit(spec, idempotency_key)
+        print(status.id, flush=True)
+        _see_through(client, status, wait, None)
+
+
+@commands.command("list")
+def list_studies(
+    limit: Annotated[int, typer.Option(min=1, max=100)] = 20,
+    offset: Annotated[int, typer.Option(min=0, max=10**9)] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """List studies, newest first."""
+    from corrpower.text_table import align
+
+    with backend() as studies:
+        page = studies.list(limit, offset)
+    rows = [("id", "created", "state", "progress", "name")] + [
+        (s.id, f"{s.created_at.astimezone():%Y-%m-%d %H:%M}", s.state, s.percent, s.name)
+        for s in page.studies
+    ]
+    print(page.model_dump_json() if as_json else align(list(zip(*rows, strict=True))))
+    if page.total > offset + limit:
+        say(f"{page.total - offset - limit:,} more: add --offset {offset + limit}")
+
+
+@commands.command()
+def status(study_id: StudyId, as_json: AsJson = False) -> None:
+    """Show a study's progress, ETA and errors."""
+    with backend() as studies:
+        found = studies.status(study_id)
+    print(found.model_dump_json() if as_json else _describe(found))
+
+
+@commands.command()
+def table(study_id: StudyId, format: FormatOption = Format.TABLE) -> None:
+    """Print a study's results, also while it runs."""
+    with backend() as studies:
+        print_results(studies.results(study_id), format)
+
+
+@commands.command()
+def cancel(study_id: StudyId) -> None:
+    """Stop a study. What has been counted stays."""
+    with backend() as studies:
+        print(_describe(studies.cancel(study_id)))
+
+
+@commands.command()
+def retry(study_id: StudyId, wait: Wait = False, workers: Workers = None) -> None:
+    """Take up a failed, cancelled or interrupted study again."""
+    with backend() as studies:
+        _see_through(studies, studies.retry(study_id), wait, workers)
+        print(_describe(studies.status(study_id)))
+
+
+@commands.command()
+def extend(study_id: StudyId, spec: Spec, wait: Wait = False, workers: Workers = None) -> None:
+    """Add replicates, sizes, scenarios, tests or alphas to a study.
+
+    SPEC may hold just the keys to add to. Only what is missing is computed.
+    """
+    with backend() as studies:
+        _see_through(studies, studies.extend(study_id, spec), wait, workers)
+        print(_describe(studies.status(study_id)))
+
+
+@commands.command()
+def delete(study_id: StudyId) -> None:
+    """Delete a study and its results for good."""
+    with backend() as studies:
+        studies.delete(study_id)
+    say(f"Deleted study {study_id}.")
+
+
+def _see_through(
+    studies: "Client | Studies", status: "StudyStatus", wait: bool, workers: int | None
+) -> None:
+    """A local database has no workers, so its studies are computed here."""
+    from corrpower.client import Client
+    from corrpower.progress import progress_display
+
+    if not isinstance(studies, Client):
+        compute_here(studies, status.id, workers, f"`corrpower retry {status.id}`")
+        return
+    for warning in status.warnings:
+        say(f"warning: {warning}")
+    if wait:
+        with progress_display() as watch:
+            studies.wait(status.id, watch).raise_unless_done()
+        say(f"Done. `corrpower table {status.id}` prints the results.")
+
+
+def _describe(status: "StudyStatus") -> str:
+    from corrpower.progress import duration
+
+    chunks = ", ".join(f"{count:,} {state}" for state, count in status.chunks if count)
+    eta = f", ETA {duration(status.eta_seconds)}" if status.eta_seconds else ""
+    return "\n".join(
+        [
+            f"{status.id} ({status.name}): {status.state}, {status.percent}{eta}",
+            f"chunks: {chunks}",
+            f"CPU time: {duration(status.cpu_seconds)}",
+            *(f"warning: {warning}" for warning in status.warnings),
+            *(f"failed: {error}" for error in status.errors),
+        ]
+    )

@@ -1,0 +1,149 @@
+"""The service from Python: the same methods as `Studies`, over HTTP."""
+
+import json
+import time
+import uuid
+from collections.abc import Mapping
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from corrpower.progress import Watcher
+from corrpower.results import Results
+from corrpower.sources import SpecSource, load_spec
+from corrpower_schema import errors
+from corrpower_schema.fields import as_list
+from corrpower_schema.settings import Settings
+from corrpower_schema.status import StudyPage, StudyStatus
+
+_INPUT_ERRORS = {
+    404: errors.UnknownStudyError,
+    409: errors.ConflictError,
+    413: errors.TooLargeError,
+    422: errors.InputError,
+}
+
+
+class Client:
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        """The defaults are `CORRPOWER_URL` and `CORRPOWER_TOKEN`."""
+        self._settings = Settings.from_environment()
+        url = url or self._settings.url
+        token = (token or (self._settings.token and self._settings.token.get_secret_value())) or ""
+        if not (token.isascii() and token.strip().isprintable()):
+            raise errors.InputError(
+                "a token has printable ASCII characters only", "CORRPOWER_TOKEN"
+            )
+        try:
+            base = httpx.URL(url or "")
+        except httpx.InvalidURL:
+            base = httpx.URL()
+        if base.scheme not in ("http", "https") or not base.host:
+            hint = "set it to the service's address, such as http://127.0.0.1:8000"
+            raise errors.InputError(hint, "CORRPOWER_URL")
+        headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self._http = httpx.Client(
+            base_url=base, headers=headers, timeout=httpx.Timeout(300, connect=5)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def submit(self, spec: SpecSource, idempotency_key: str | None = None) -> StudyStatus:
+        """Sending one key twice makes one study, so a lost reply can safely be asked for again."""
+        headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
+        return StudyStatus(**self._send_spec("/studies", spec, headers).json())
+
+    def status(self, study_id: str) -> StudyStatus:
+        return StudyStatus(**self._request("GET", _path(study_id)).json())
+
+    def wait(
+        self, study_id: str, watch: Watcher | None = None, patience: float = 600
+    ) -> StudyStatus:
+        """Returns once the study has finished. Rides out `patience` seconds of outage."""
+        pause = 0.1
+        while True:
+            status = StudyStatus(**self._request("GET", _path(study_id), patience).json())
+            if watch:
+                watch(status)
+            if status.finished:
+                return status
+            time.sleep(pause := min(1.0, pause * 1.2))
+
+    def list(self, limit: int = 20, offset: int = 0) -> StudyPage:
+        page = {"limit": limit, "offset": offset}
+        return StudyPage(**self._request("GET", "/studies", params=page).json())
+
+    def results(self, study_id: str) -> Results:
+        return Results(study_id, self._request("GET", _path(study_id, "/results")).json())
+
+    def cancel(self, study_id: str) -> StudyStatus:
+        return StudyStatus(**self._request("POST", _path(study_id, "/cancel")).json())
+
+    def retry(self, study_id: str) -> StudyStatus:
+        return StudyStatus(**self._request("POST", _path(study_id, "/retry")).json())
+
+    def extend(self, study_id: str, addition: SpecSource) -> StudyStatus:
+        return StudyStatus(**self._send_spec(_path(study_id, "/extend"), addition, {}).json())
+
+    def delete(self, study_id: str) -> None:
+        self._request("DELETE", _path(study_id))
+
+    def _send_spec(self, path: str, spec: SpecSource, headers: dict[str, str]) -> httpx.Response:
+        document = load_spec(spec, self._settings)
+        body = json.dumps(document.data, default=_plain, separators=(",", ":"))
+        with document.locating():
+            headers |= {"Content-Type": "application/json"}
+            return self._request("POST", path, patience=10, content=body, headers=headers)
+
+    def _request(
+        self, method: str, path: str, patience: float = 0, **options: Any
+    ) -> httpx.Response:
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                return _checked(self._http.request(method, path, **options))
+            except httpx.TransportError as error:
+                address = self._http.base_url.copy_with(userinfo=b"")
+                failure = errors.UnavailableError(f"cannot reach the service at {address}: {error}")
+            except errors.UnavailableError as error:
+                failure = error
+            if time.monotonic() >= deadline:
+                raise failure
+            time.sleep(0.5)
+
+
+def _path(study_id: str, action: str = "") -> str:
+    if not study_id.isalnum():
+        raise errors.UnknownStudyError(f"{study_id!r} is not a study id; see `corrpower list`")
+    return f"/studies/{quote(study_id)}{action}"
+
+
+def _plain(value: object) -> object:
+    """numpy values, ranges and other mappings, as JSON has them."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return as_list(value) if isinstance(value, range) else str(value)
+
+
+def _checked(response: httpx.Response) -> httpx.Response:
+    is_json = response.headers.get("content-type") == "application/json"
+    if response.is_success:
+        return response
+    body = response.json() if is_json else {}
+    if response.status_code in _INPUT_ERRORS and "problems" in body:
+        problems = (errors.Problem(p["message"], tuple(p["place"])) for p in body["problems"])
+        raise _INPUT_ERRORS[response.status_code](problems)
+    detail = body.get("detail", response.reason_phrase)
+    kind = (
+        errors.UnavailableError
+        if response.status_code in (502, 503, 504)
+        else errors.CorrpowerError
+    )
+    raise kind(f"the service answered {response.status_code}: {detail}")

@@ -1,0 +1,34 @@
+"""Finds a spec: a file, the name of a preset, or a dict."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from corrpower_schema.document import Document, read_document
+from corrpower_schema.errors import InputError
+from corrpower_schema.fields import canonical
+from corrpower_schema.settings import Limits
+
+SpecSource = str | os.PathLike[str] | Mapping[str, Any] | Document
+
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
+
+
+def load_spec(source: SpecSource, limits: Limits) -> Document:
+    if isinstance(source, Document):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return Document(source)
+    path = Path(source).expanduser()
+    if canonical(source) in PRESETS and not path.is_file():
+        path = PRESETS[canonical(source)]
+    try:
+        with path.open("rb") as file:
+            text = file.read(limits.max_spec_bytes + 1)
+    except OSError as error:
+        raise InputError(
+            f"cannot read {source}: {error.strerror}. "
+            f"Give a YAML or JSON file, or a preset: {', '.join(PRESETS)}"
+        ) from None
+    return read_document(text, limits.max_spec_bytes)
