@@ -29,6 +29,7 @@ def canonical(name: object) -> str:
 
 def shown(value: object) -> str:
     text = "nothing" if value is None else repr(value)
+    text = text.removesuffix(".0") if isinstance(value, float) else text
     return text if len(text) <= 60 else text[:57] + "..."
 
 

@@ -1,5 +1,6 @@
 """What an operator can set, each as an environment variable `CORRPOWER_<NAME>`."""
 
+import os
 from typing import Self
 
 from platformdirs import user_data_path
@@ -40,7 +41,7 @@ class Settings(Limits):
     @classmethod
     def from_environment(cls) -> Self:
         try:
-            return cls()
+            return cls(_secrets_dir=os.environ.get("CORRPOWER_SECRETS_DIR") or None)
         except ValidationError as error:
             raise InputError(
                 Problem(e["msg"], (f"CORRPOWER_{e['loc'][0]}".upper(),)) for e in error.errors()

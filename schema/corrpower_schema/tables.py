@@ -146,6 +146,7 @@ processes = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("role", Text, nullable=False),
+    Column("host", Text, nullable=False),
     Column("slots", Integer, nullable=False),
     Column("engine_version", Integer, nullable=False),
     Column("alive_until", Double, nullable=False),

@@ -1,8 +1,13 @@
 """The tests and scenario models that a study may name."""
 
+import inspect
 from functools import cache
+from importlib.metadata import entry_points
+from typing import TypeVar, cast
 
 from corrpower_schema.declarations import Catalog
+from corrpower_schema.errors import CorrpowerError
+from corrpower_schema.fields import canonical
 from corrpower_worker.association.base import AssociationTest
 from corrpower_worker.association.dcor import DistanceCorrelation
 from corrpower_worker.association.hhg import Hhg
@@ -19,6 +24,8 @@ from corrpower_worker.association.winsorized import Winsorized
 from corrpower_worker.scenarios.base import Scenario
 from corrpower_worker.scenarios.bivariate import Bivariate
 from corrpower_worker.scenarios.signal_noise import SignalNoise
+
+T = TypeVar("T")
 
 _TESTS: list[type[AssociationTest]] = [
     Pearson,
@@ -39,4 +46,25 @@ _MODELS: list[type[Scenario]] = [SignalNoise, Bivariate]
 
 @cache
 def catalog() -> Catalog[AssociationTest, Scenario]:
-    return Catalog({t.name: t for t in _TESTS}, {m.model: m for m in _MODELS})
+    return Catalog(
+        _with_plugins(_TESTS, "corrpower.tests", AssociationTest, "name"),
+        _with_plugins(_MODELS, "corrpower.models", Scenario, "model"),
+    )
+
+
+def _with_plugins(built_in: list[T], group: str, base: type, key: str) -> dict[str, T]:
+    """Installed packages add theirs through entry points. A spec never carries code."""
+    found = {getattr(kind, key): kind for kind in built_in}
+    for point in sorted(entry_points(group=group), key=lambda point: point.name):
+        problem = f"the plug-in {point.value} in {group}"
+        try:
+            kind = point.load()
+        except Exception as error:
+            raise CorrpowerError(f"{problem} does not load: {error!r}") from error
+        if not (isinstance(kind, type) and issubclass(kind, base)) or inspect.isabstract(kind):
+            raise CorrpowerError(f"{problem} must be a complete subclass of {base.__name__}")
+        name = getattr(kind, key, None)
+        if name in found or name != canonical(name):
+            raise CorrpowerError(f"{problem} needs a `{key}` of its own, in lower case")
+        found[name] = cast(T, kind)
+    return found

@@ -32,6 +32,13 @@ def run_worker(settings: Settings, concurrency: int) -> None:
     def start_child(**_: object) -> None:
         runners.append(Runner(Database(url, connections=1), settings.lease_seconds, slots=1))
 
+    def count_chunk(study: str, chunk: int, token: int) -> None:
+        try:
+            runners[0].run(Ticket(study, chunk, token))
+        except UnavailableError as error:
+            log.warning("%s; the scheduler will send the chunk again", error)
+            time.sleep(1)
+
     def report_death(args: Any, exception: BaseException, **_: object) -> None:
         """Runs in the parent when a child dies, which spares the wait for the lease."""
         with suppress(UnavailableError), closing(Database(url)) as db, db.write() as connection:
@@ -40,15 +47,7 @@ def run_worker(settings: Settings, concurrency: int) -> None:
     signals.worker_process_init.connect(start_child)
     signals.worker_process_shutdown.connect(lambda **_: runners[0].stop(), weak=False)
     signals.task_failure.connect(report_death)
-    app.task(name=TASK)(lambda *ticket: run_ticket(runners[0], Ticket(*ticket)))
+    app.task(name=TASK)(count_chunk)
     name = f"{os.getpid()}@{socket.gethostname()}"
     options = ["--without-gossip", "--without-mingle", "--loglevel=info"]
     app.worker_main(["worker", f"--concurrency={concurrency}", f"--hostname={name}", *options])
-
-
-def run_ticket(runner: Runner, ticket: Ticket) -> None:
-    try:
-        runner.run(ticket)
-    except UnavailableError as error:
-        log.warning("%s; the scheduler will send the chunk again", error)
-        time.sleep(1)

@@ -12,6 +12,7 @@ def upgrade() -> None:
         "processes",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
         sa.Column("slots", sa.Integer(), nullable=False),
         sa.Column("engine_version", sa.Integer(), nullable=False),
         sa.Column("alive_until", sa.Double(), nullable=False),

@@ -128,7 +128,9 @@ def commit(
 
 
 def fail(connection: Connection, ticket: Ticket, error: str) -> None:
-    _give_up(connection, _held(ticket, RUNNING), error)
+    if not _give_up(connection, _held(ticket, RUNNING), error):
+        # The lease ran out first, with a vaguer reason.
+        connection.execute(chunks.update().where(_held(ticket, FAILED)).values(error=error))
 
 
 def expire_leases(connection: Connection) -> int:

@@ -1,5 +1,7 @@
 """Which workers and schedulers are alive."""
 
+import socket
+
 from sqlalchemy import Connection, func, select
 
 from corrpower_schema.database import now
@@ -16,7 +18,12 @@ def announce(
     if not known.rowcount:
         connection.execute(
             processes.insert().values(
-                id=process_id, role=role, slots=slots, engine_version=engine, **alive
+                id=process_id,
+                role=role,
+                host=socket.gethostname(),
+                slots=slots,
+                engine_version=engine,
+                **alive,
             )
         )
 
@@ -27,6 +34,15 @@ def withdraw(connection: Connection, process_id: str) -> None:
 
 def forget_dead(connection: Connection) -> None:
     connection.execute(processes.delete().where(processes.c.alive_until < now(connection) - 3600))
+
+
+def alive_here(connection: Connection, role: str) -> bool:
+    here = select(processes.c.id).where(
+        processes.c.role == role,
+        processes.c.host == socket.gethostname(),
+        processes.c.alive_until > now(connection),
+    )
+    return connection.execute(here).first() is not None
 
 
 def live_slots(connection: Connection, engine_version: int) -> dict[str, int]:

@@ -4,6 +4,7 @@ import os
 import sys
 
 import typer
+from platformdirs import user_cache_path
 
 from corrpower.cli import manage, processes, simulate
 from corrpower_schema.errors import CorrpowerError, InputError
@@ -40,6 +41,10 @@ def _options(
 def main() -> None:
     # Workers already fill the cores, and an idle BLAS thread spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.dont_write_bytecode:
+        # Where .pyc files are not wanted beside the sources, our cache saves seconds at each start.
+        sys.pycache_prefix = str(user_cache_path("corrpower") / "bytecode")
+        sys.dont_write_bytecode = False
     try:
         app(prog_name="corrpower")
     except (CorrpowerError, OSError) as error:

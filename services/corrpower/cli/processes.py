@@ -2,7 +2,8 @@
 
 import logging
 from contextlib import closing
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,7 +11,7 @@ from corrpower.cli.common import say, settings
 
 commands = typer.Typer()
 
-Host = Annotated[str, typer.Option(help="Any address but loopback needs CORRPOWER_TOKEN.")]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 
 
@@ -21,7 +22,7 @@ def _log_to_stderr() -> None:
 
 @commands.command()
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Serve the HTTP API."""
+    """Serve the HTTP API. Beyond loopback it needs CORRPOWER_TOKEN."""
     from corrpower.api import serve
 
     _log_to_stderr()
@@ -47,6 +48,41 @@ def worker(
 
     say("Loading the kernels; the first start compiles them, which takes about a minute.")
     run_worker(settings(), concurrency or usable_cores())
+
+
+@commands.command()
+def flower(host: Host = "127.0.0.1", port: Port = 5555) -> None:
+    """Serve Flower, read-only. Log in as corrpower, with CORRPOWER_TOKEN as the password."""
+    from corrpower.monitor import run_flower
+
+    run_flower(settings(), host, port)
+
+
+@commands.command(hidden=True)
+def alive(role: Literal["worker", "scheduler"]) -> None:
+    """Succeed if such a process on this host has a live heartbeat. For health checks."""
+    from corrpower_schema.database import Database
+    from corrpower_schema.errors import CorrpowerError
+    from corrpower_schema.store.processes import alive_here
+
+    with (
+        closing(Database(settings().database_url.get_secret_value())) as db,
+        db.read() as connection,
+    ):
+        if not alive_here(connection, role):
+            raise CorrpowerError(f"no {role} on this host has a live heartbeat")
+
+
+@commands.command(hidden=True)
+def secrets(
+    folder: Path,
+    postgres: Annotated[str, typer.Option(help="host:port")],
+    redis: Annotated[str, typer.Option(help="host:port")],
+) -> None:
+    """Generate the passwords and the token that docker-compose.yml needs, unless they exist."""
+    from corrpower.secret_files import write_secrets
+
+    write_secrets(folder, postgres, redis)
 
 
 @commands.command()

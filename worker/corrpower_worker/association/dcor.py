@@ -38,7 +38,7 @@ class _DistanceCovariance(Statistic):
         self._x_sums, self._y_sums = _distance_sums(x.standardized), _distance_sums(y.standardized)
         self._a = CentredMatrix.of(self._x_sums, 2.0 * n * n, 0.0)
         self._b = CentredMatrix.of(self._y_sums, 2.0 * n * n, 0.0)
-        self.tolerance = 4 * n * n * (x.rounding + y.rounding + (4 + math.sqrt(n)) * EPSILON)
+        self.tolerance = 4 * n * n * (x.rounding + y.rounding + (4 + n) * EPSILON)
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
         x, y = self.batch.x.standardized, self.batch.y.standardized
@@ -90,15 +90,17 @@ def _covariances_by_lanes(
         for first in range(0, orders.shape[1], LANES):
             used = fill_lanes(lanes, y[row], orders[r], first)
             fill_lanes(linear_lanes, linear, orders[r], first)
-            even = odd = splat(0.0)
+            total = splat(0.0)
             for j in range(n):
-                yj = load(lanes, j * LANES)
-                odd += splat(a[j]) * load(linear_lanes, j * LANES)
+                # A sum for each j: one running sum would gather n^2 roundings.
+                yj, even = load(lanes, j * LANES), splat(0.0)
+                odd = splat(a[j]) * load(linear_lanes, j * LANES)
                 for i in range(0, j, 2):
                     # When i + 1 reaches j the weight is zero, so the count needs no remainder.
                     even += splat(xs[j] - at(xs, i)) * maximum(yj, load(lanes, i * LANES))
                     odd += splat(xs[j] - at(xs, i + 1)) * maximum(yj, load(lanes, (i + 1) * LANES))
-            store(totals, 0, even + odd)
+                total += even + odd
+            store(totals, 0, total)
             for lane in range(used):
                 result[r, first + lane] = 4 * totals[lane] + constant
     return result

@@ -48,7 +48,7 @@ class _Criterion(Statistic):
         super().__init__(batch)
         self._x, self._y = _Gram(batch.x), _Gram(batch.y)
         n = batch.n
-        self.tolerance = 4 * n * n * (self._x.rounding + self._y.rounding + (4 + n**0.5) * EPSILON)
+        self.tolerance = 4 * n * n * (self._x.rounding + self._y.rounding + (4 + n) * EPSILON)
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
         return _traces(self._x.points, self._y.points, self._x.sums, self._y.sums, rows, orders)

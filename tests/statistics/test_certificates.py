@@ -1,0 +1,93 @@
+"""Each certificate's bound, against enumeration or many permutations."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from corrpower_schema.declarations import Level
+from corrpower_worker.association.hhg.certificate import centre_scores, score_bound
+from corrpower_worker.batch import Batch, Source, carry_on
+from corrpower_worker.kernels.streams import shuffles, stream_values
+from corrpower_worker.permutation.certificates import (
+    CentredMatrix,
+    permutation_moments,
+    safe_pvalue,
+)
+from corrpower_worker.permutation.pool import pooled_values
+from tests import naive
+from tests.support.batches import MARGINS, batch_of, draw, named
+
+
+@pytest.mark.parametrize("n", [4, 5, 7])
+def test_moments_equal_those_of_the_enumeration(n):
+    raw = [m + m.T for m in np.random.default_rng(n).exponential(size=(2, n, n))]
+    for matrix in raw:
+        np.fill_diagonal(matrix, 3.0)
+    a, b = map(naive.double_centred, raw)
+    sums = [(a * b[np.ix_(p, p)]).sum() for p in itertools.permutations(range(n))]
+    summaries = [CentredMatrix.of(m.sum(1)[None], (m * m).sum(), 3.0) for m in raw]
+    mean, variance = permutation_moments(*summaries, n)
+    assert (mean[0], variance[0]) == pytest.approx((np.mean(sums), np.var(sums)))
+
+
+def test_the_safe_pvalue_spends_exactly_the_risk():
+    assert stats.binom.sf(49, 1000, safe_pvalue(1e-4, 1000, 49)) == pytest.approx(1e-4)
+
+
+@pytest.mark.parametrize("name", ["pearson_permutation", "dcor", "hsic", "hhg"])
+@pytest.mark.parametrize("margin", MARGINS)
+@pytest.mark.parametrize(("n", "permutations", "allowed"), [(7, 5040, 199), (30, 4000, 49)])
+def test_certified_data_have_a_small_pvalue(name, margin, n, permutations, allowed):
+    batch = batch_of(*draw(margin, 120, n, effect=0.8 if n > 7 else 3))
+    test = named(name, permutations)
+    certified = test.statistic(batch).certified(1e-4, 1000, allowed)
+    if margin == "normal" and n == 30:
+        assert certified.any()
+    if certified.any():
+        chosen = batch_of(batch.x.values[certified], batch.y.values[certified])
+        assert test.examine(chosen, {}).pvalues().max() <= safe_pvalue(1e-4, 1000, allowed)
+
+
+def test_tied_distances_get_no_hhg_certificate():
+    x = np.arange(40.0)[None]
+    assert not named("hhg").statistic(batch_of(x, x)).certified(1e-4, 1000, 49).any()
+
+
+@pytest.mark.parametrize("q", [0.3, 0.028, 0.005])
+def test_the_hhg_bound_is_just_above_the_exact_mean_of_the_top_share(q):
+    n = 9
+    b = np.array(list(itertools.permutations(range(n - 1))))
+    a = np.arange(n - 1)
+    c = ((b[:, None, :] < b[:, :, None]) & (a[None, :] < a[:, None])).sum(2)
+    cells = [
+        (c, a, b),
+        (a - c, a, n - 2 - b),
+        (b - c, n - 2 - a, b),
+        (n - 2 - a - b + c, n - 2 - a, n - 2 - b),
+    ]
+    exact = sum(special.rel_entr(o, row * column / (n - 2)) for o, row, column in cells).mean(1)
+    top = np.sort(exact)[::-1][: int(q * len(exact))].mean()
+    assert top <= score_bound(centre_scores(n, carry_on), n, q, 1e-5) <= 1.1 * top
+
+
+@pytest.mark.parametrize("name", ["taustar", "hoeffding"])
+def test_the_pool_has_the_null_distribution_and_changes_with_the_replicates(name):
+    x, y = (np.repeat(v, 2, axis=0) for v in draw("normal", 1, 15))
+    statistic = named(name).statistic(Batch(x, y, np.array([0, 2**16]), Source(0, "test")))
+    draws, rows = stream_values(np.array([1, 1], np.uint64), 0, 20_000), np.arange(2)
+    pooled = pooled_values(statistic, rows, draws)
+    assert np.array_equal(pooled, pooled_values(statistic, rows, draws))
+    assert abs(np.corrcoef(pooled)[0, 1]) < 0.03
+    fresh = statistic.values(rows, shuffles(draws, 15))
+    assert stats.ks_2samp(pooled[0], fresh[0]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("name", ["pearson_permutation", "dcor", "hsic", "hhg_pearson", "mi_kde"])
+def test_shortcuts_leave_decisions_alone(name):
+    batch = batch_of(*draw("normal", 1500, 20, effect=0.5))
+    evidence, everyone = named(name, 999).examine(batch, {}), np.ones(batch.size, bool)
+    quick, full = (evidence.rejects(Level.of(0.05, risk), everyone) for risk in (None, 0))
+    assert 0.2 < full.mean() < 0.8
+    assert (quick != full).sum() <= 1

@@ -1,0 +1,136 @@
+"""Counts depend on the seed, the scenario, n and the test, and on nothing else."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+import corrpower
+from corrpower.local import compute
+from corrpower.studies import Studies
+from corrpower_schema.declarations import digest
+from corrpower_schema.errors import ConflictError, InputError
+from corrpower_schema.settings import Settings
+from corrpower_schema.tables import studies as studies_table
+from corrpower_worker.catalog import catalog
+from corrpower_worker.engine_version import ENGINE_VERSION, check_streams
+from tests.support.servers import eventually
+from tests.support.service import CORRPOWER, PLUGINS, cli
+from tests.support.specs import NULL, counts, spec
+
+EVERY_TEST = list(catalog().tests)
+
+
+def finish(studies, status):
+    assert compute(studies, status.id, 2, lambda _: None).state == "done"
+    return counts(studies.results(status.id))
+
+
+def test_workers_and_chunk_size_do_not_matter(monkeypatch):
+    first = corrpower.run(spec(tests=EVERY_TEST), workers=1)
+    monkeypatch.setenv("CORRPOWER_CHUNK_SECONDS", "0.01")
+    second = corrpower.run(spec(tests=EVERY_TEST, name="other"), workers=2)
+    assert first.id != second.id
+    assert counts(first) == counts(second)
+
+
+def test_other_cells_tests_and_alphas_do_not_matter():
+    scenarios = [{"model": "bivariate", "rho": [0.9, 0.5, 0]}]
+    everything = spec(tests=EVERY_TEST, alpha=[0.1, 0.025, 0.05], n=[30, 6, 8], scenarios=scenarios)
+    together = counts(corrpower.run(everything))
+    for test in EVERY_TEST:
+        assert counts(corrpower.run(spec(tests=[test]))).items() <= together.items()
+
+
+def test_an_extension_computes_only_what_is_missing(studies):
+    status = studies.submit(spec())
+    before = finish(studies, status)
+    assert studies.extend(status.id, spec()).state == "done"
+    more = {
+        "n": 12,
+        "tests": ["hhg"],
+        "alpha": 0.01,
+        "scenarios": [{"model": "bivariate", "rho": 0.7}],
+    }
+    extended = studies.extend(status.id, more)
+    assert (extended.state, extended.chunks.done) == ("running", status.chunks.pending)
+    assert before.items() <= counts(studies.results(status.id)).items()
+    studies.extend(status.id, {"replicates": 500})
+    whole = spec(
+        replicates=500,
+        n=[8, 12, 30],
+        tests=[*spec()["tests"], "hhg"],
+        alpha=[0.05, 0.01],
+        scenarios=[{"model": "bivariate", "rho": [0, 0.5, 0.7]}],
+    )
+    assert finish(studies, status) == counts(corrpower.run(whole))
+
+
+@pytest.mark.parametrize(
+    "change", [{"seed": 2}, {"permutations": 99}, {"replicates": 10}, {"n": 3}]
+)
+def test_an_extension_that_cannot_stand_changes_nothing(studies, change):
+    status = studies.submit(spec())
+    with pytest.raises(InputError):
+        studies.extend(status.id, change)
+    assert studies.status(status.id).chunks == status.chunks
+
+
+def test_two_engine_versions_are_never_summed(studies):
+    done, unfinished = studies.submit(spec()), studies.submit(spec(seed=2))
+    expected = finish(studies, done)
+    with studies.database.write() as connection:
+        connection.execute(studies_table.update().values(engine_version=0))
+    assert finish(studies, done) == expected
+    with pytest.raises(ConflictError, match="engine version 0"):
+        studies.extend(done.id, {"n": 9})
+    with pytest.raises(ConflictError, match="under another name"):
+        finish(studies, unfinished)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_resumes(tmp_path, number):
+    path = tmp_path / "spec.json"
+    path.write_text(json.dumps(spec(tests=["slow", "dcor"], replicates=1000)))
+    environment = PLUGINS | {"CORRPOWER_CHUNK_SECONDS": "0.2", "CORRPOWER_LEASE_SECONDS": "3600"}
+    command = [*CORRPOWER, "run", path, "--workers", "2"]
+    with (
+        Studies(Settings()) as studies,
+        subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE) as process,
+    ):
+        eventually(lambda: any(s.chunks.done for s in studies.list().studies), 200)
+        process.send_signal(number)
+        message = process.communicate(timeout=30)[1].decode()
+        (stopped,) = studies.list().studies
+        assert 0 < stopped.progress < 1
+        assert "PARTIAL" in repr(studies.results(stopped.id))
+        if number == signal.SIGINT:
+            assert (process.returncode, "resumes" in message) == (130, True)
+        assert "already done" in cli("run", path, **environment).stderr
+        resumed = counts(studies.results(stopped.id))
+    tests = [{"name": "pearson", "label": "slow"}, "dcor"]
+    assert resumed == counts(corrpower.run(spec(tests=tests, replicates=1000)))
+
+
+GOLDEN = {1: "9b19bfbcfdfdac09"}
+
+
+def test_a_change_of_counts_needs_a_new_engine_version():
+    check_streams()
+    shapes = {
+        "model": "signal_noise",
+        "relationship": ["cyclic", "missed_moderator"],
+        "strength": "high",
+    }
+    scenarios = [
+        {**NULL, "distribution": ["t", "lognormal"]},
+        {**shapes, "error": ["normal", "skewed", "heavy_tailed", "heteroscedastic"]},
+    ]
+    tests = [
+        *("pearson", "pearson_permutation", "spearman", "kendall", "winsorized", "hoeffding"),
+        *("dcor", "hsic", "hhg", "taustar", "mi_kde", "hhg_pearson"),
+    ]
+    results = corrpower.run(spec(tests=tests, scenarios=scenarios, n=[5, 20]))
+    assert digest([row["rejections"] for row in results.rows]) == GOLDEN[ENGINE_VERSION]

@@ -1,0 +1,158 @@
+"""Reading a spec: forgiving about spelling, exact about mistakes."""
+
+import json
+
+import jsonschema_rs
+import numpy as np
+import pytest
+
+from corrpower.sources import PRESETS, load_spec
+from corrpower.studies import prepare
+from corrpower_schema.document import read_document
+from corrpower_schema.errors import InputError
+from corrpower_schema.json_schema import spec_schema
+from corrpower_schema.settings import Settings
+from corrpower_worker.catalog import catalog
+from tests.support.specs import NULL, spec
+
+CLEAN = """\
+name: demo
+replicates: 10000
+n: [10, 20]
+tests:
+  - pearson_permutation
+scenarios:
+  - model: signal_noise
+    relationship: [linear, inverted_u]
+    strength: low
+"""
+
+
+def study_of(source, **limits):
+    if isinstance(source, str):
+        source = source.encode()
+    if isinstance(source, bytes):
+        source = read_document(source, 10**6)
+    return prepare(source, Settings(**limits))[0]
+
+
+@pytest.mark.parametrize(
+    ("preset", "cells", "tests"), [("quickstart", 12, 4), ("karch", 360, 11), ("tugran", 90, 6)]
+)
+def test_presets(preset, cells, tests):
+    study, _ = prepare(preset, Settings())
+    assert (len(study.cells), len(study.tests)) == (cells, tests)
+    assert jsonschema_rs.is_valid(
+        spec_schema(catalog()), load_spec(PRESETS[preset], Settings()).data
+    )
+    assert study_of(study.spec.model_dump()).fingerprint == study.fingerprint
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "  \n\n"),
+        CLEAN.upper().replace("DEMO", "demo"),
+        CLEAN.replace("_", "-"),
+        CLEAN.replace("_", " "),
+        CLEAN.replace("10000", "1e4"),
+        CLEAN.replace("10000", "10_000"),
+        CLEAN.replace("10000", '"10000"'),
+        CLEAN.replace("[10, 20]", "[10, 20, 10]"),
+        json.dumps(read_document(CLEAN.encode(), 1000).data, indent="\t"),
+    ],
+)
+def test_other_spellings_give_the_same_study(variant):
+    assert study_of(variant).fingerprint == study_of(CLEAN).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("replicates", "replicats", "line 2, replicats: unknown key .*did you mean 'replicates'"),
+        ("n: [", "name: x\nn: [", "line 3: the key 'name' is given twice"),
+        ("n: [", "Name: x\nn: [", "line 3, name: the key 'Name' is given twice"),
+        ("10000", "10,000", "line 2, replicates: expected a number.*no separator"),
+        ("10000", "10.000", "line 2, replicates: 10.000 is ambiguous"),
+        ("10000", "true", "line 2, replicates: expected a number"),
+        ("10000", "2.5", "expected a whole number"),
+        ("10000", ".nan", "expected a whole number"),
+        ("10000", "1e9", "limit of 100,000,000"),
+        ("[10, 20]", "[]", "line 3, n: the list is empty"),
+        ("[10, 20]", "[10, 20", "line 4: not valid YAML"),
+        ("n: [10, 20]\n", "", "n: this key is required"),
+        ("[10, 20]", "2", r"line 5, tests\[0\]: pearson_permutation needs n of at least 3"),
+        ("pearson_permutation", "pearsn", r"line 5, tests\[0\]: .*did you mean 'pearson'"),
+        ("pearson_permutation", "{name: dcor, permutations: 18}", "never reject.*at least 19"),
+        ("pearson_permutation", "{name: hhg_pearson, permutations: 38}", "at least 39"),
+        ("pearson_permutation", "{name: pearson, permutations: 99}", "unknown key 'permutations'"),
+        ("inverted_u", "invertedu", r"line 8, scenarios\[0\].relationship: .*'inverted_u'"),
+        ("low", "1.5", r"line 9, scenarios\[0\].strength: a share of variance"),
+        ("    strength: low\n", "", "needs a `strength`"),
+        ("model: signal_noise", "model: bivariate", "unknown key 'relationship'"),
+        ("demo", "!!python/object:os.system x", "tag .* is not allowed"),
+        ("demo", "&a [*a]", "alias refers to itself"),
+        ("demo", "[" * 5000, "nested more than"),
+        (CLEAN, "", "empty"),
+        (CLEAN, "- 1", "expected `key: value` pairs"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(old, new, message):
+    with pytest.raises(InputError, match=message):
+        study_of(CLEAN.replace(old, new))
+
+
+def test_text_that_is_not_unicode_is_named():
+    with pytest.raises(InputError, match="save the spec as UTF-8"):
+        study_of(CLEAN.replace("demo", "Tuğran").encode("cp1254"))
+
+
+def test_aliases_count_toward_the_size():
+    levels = [f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]" for i in range(1, 12)]
+    with pytest.raises(InputError, match="aliases expanded"):
+        study_of("\n".join(["a0: &a0 x", *levels]))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"scenarios": [{**NULL, "df": range(1, 10**4), "skewness": range(1, 10**4)}]}, "cells"),
+        ({"n": 5001, "tests": ["hhg"]}, "limit of 5,000"),
+        ({"n": 10**6 + 1}, "limit of 1,000,000"),
+        ({"n": 5000, "tests": ["hhg"], "permutations": 10**5}, "one replicate .* CPU-seconds"),
+        ({"n": 1000, "tests": ["hhg"], "replicates": 10**8}, "chunks"),
+        ({"permutations": 10**6 + 1}, "permutations"),
+        ({"scenarios": [{"model": "bivariate", "rho": 1}]}, "rho: must be less than 1"),
+        ({"alpha": 5}, "alpha"),
+        ({"tests": [{"name": "dcor", "label": "kendall"}, "kendall"]}, "two tests have the label"),
+    ],
+)
+def test_limits(changes, message):
+    with pytest.raises(InputError, match=message):
+        study_of(spec(**changes))
+
+
+def test_the_operator_sets_the_limits(monkeypatch):
+    monkeypatch.setenv("CORRPOWER_MAX_CELLS", "3")
+    with pytest.raises(InputError, match="limit of 3"):
+        study_of(spec())
+
+
+def test_a_cell_written_twice_counts_once():
+    line = {"model": "signal_noise", "relationship": "linear"}
+    blocks = [{**line, "strength": ["low", 0.1]}, {**line, "noise_sd": 6}, {**NULL, "df": [3, 5]}]
+    assert len(study_of(spec(n=np.array([9]), scenarios=blocks)).cells) == 2
+
+
+def test_namesakes_are_labelled_by_what_differs():
+    tests = [
+        "winsorized",
+        {"name": "winsorized", "trim": 0.1},
+        "dcor",
+        {"name": "dcor", "permutations": 199},
+    ]
+    labels = [test.label for test in study_of(spec(tests=tests)).tests]
+    assert labels == ["winsorized(trim=0.2)", "winsorized(trim=0.1)", "dcor"]

@@ -1,0 +1,39 @@
+"""Fetches the servers that the tests need from conda-forge, once."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import rattler
+
+PACKAGES = {
+    "servers": ["postgresql 18.*", "redis-server 8.*"],
+    "compose": ["docker-compose"],
+}
+
+
+@cache
+def programs(group):
+    """The folder with the group's executables."""
+    # Not under the home folder: run by root, PostgreSQL becomes `nobody`, who must get in.
+    home = Path(tempfile.gettempdir()) / f"corrpower-test-programs-{os.getuid()}"
+    home.mkdir(mode=0o755, exist_ok=True)
+    assert home.stat().st_uid == os.getuid(), f"{home} belongs to someone else"
+    prefix = home / group
+    with (home / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "complete").exists():
+            shutil.rmtree(prefix, ignore_errors=True)
+            asyncio.run(_install(PACKAGES[group], prefix))
+            (prefix / "complete").touch()
+    return prefix / "bin"
+
+
+async def _install(packages, prefix):
+    system = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=system)
+    await rattler.install(records, prefix, show_progress=False)

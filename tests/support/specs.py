@@ -1,0 +1,33 @@
+"""Small specs, and what is compared between two runs of one."""
+
+NULL = {"model": "bivariate", "rho": 0}
+
+
+def spec(**changes):
+    return {
+        "name": "small",
+        "seed": 1,
+        "replicates": 300,
+        "permutations": 199,
+        "n": [8, 30],
+        "tests": ["pearson", "kendall", "dcor", "taustar"],
+        "scenarios": [{"model": "bivariate", "rho": [0, 0.5]}],
+    } | changes
+
+
+def counts(results):
+    """By what a row describes, not by where it stands."""
+    factors = results.factors
+    return {
+        (
+            tuple(row[f] for f in factors if row[f] is not None),
+            row["n"],
+            row["test"],
+            row["alpha"],
+        ): (
+            row["replicates"],
+            row["rejections"],
+            row["undefined"],
+        )
+        for row in results.rows
+    }
