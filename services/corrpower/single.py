@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from corrpower_schema.settings import Settings
 from corrpower_schema.spec import Seed
 from corrpower_schema.study import check_test
 from corrpower_worker.arrays import Floats
+from corrpower_worker.association.base import AssociationTest
 from corrpower_worker.batch import Batch, Source
 from corrpower_worker.catalog import catalog
 
@@ -32,6 +33,17 @@ class _Resampling(Section):
     seed: Seed
 
 
+def _choose(
+    test: str, permutations: int, seed: int, **options: Any
+) -> tuple[AssociationTest, Source]:
+    resampling = _Resampling.parse({"permutations": permutations, "seed": seed})
+    chosen = catalog().test({"name": test, **options})
+    source = Source(resampling.seed, "given data")
+    return chosen.with_default_permutations(resampling.permutations), source
+
+
+# At small n, reading the arguments takes as long as the permutations. Options may not be hashable.
+_choose_again = lru_cache(maxsize=64, typed=True)(_choose)
 _limits = cache(Settings.from_environment)
 
 
@@ -49,9 +61,8 @@ def run_test(
     >>> run_test([1, 2, 3, 4], [1, 2, 3, 4], "spearman", alternative="greater").pvalue == 1 / 24
     True
     """
-    resampling = _Resampling.parse({"permutations": permutations, "seed": seed})
-    chosen = catalog().test({"name": test, **options})
-    chosen = chosen.with_default_permutations(resampling.permutations)
+    choose = _choose if options else _choose_again
+    chosen, source = choose(test, permutations, seed, **options)
     xs, ys = _numbers(x, "x"), _numbers(y, "y")
     if len(xs) != len(ys):
         raise InputError(f"x and y have unequal lengths, {len(xs)} and {len(ys)}")
@@ -59,7 +70,7 @@ def run_test(
     x_row, y_row = _scaled_row(xs, "x"), _scaled_row(ys, "y")
     if x_row is None or y_row is None:
         return TestResult(math.nan, math.nan)
-    batch = Batch(x_row, y_row, np.zeros(1, np.int64), Source(resampling.seed, "given data"))
+    batch = Batch(x_row, y_row, np.zeros(1, np.int64), source)
     evidence = chosen.examine(batch, {})
     return TestResult(float(evidence.statistics[0]), float(evidence.pvalues()[0]))
 
@@ -89,7 +100,7 @@ def _scaled_row(values: NDArray[Any], name: str) -> Floats | None:
         # By way of their shortest decimals, so that 0.3 - 0.2 still ties with 0.2 - 0.1.
         values = values.astype(str)
     values = values.astype(np.float64, copy=False)
-    low, high = float(values.min()), float(values.max())
+    low, high = float(values[values.argmin()]), float(values[values.argmax()])
     if not (math.isfinite(low) and math.isfinite(high)):
         place = int(np.argmin(np.isfinite(values)))
         what = "NaN" if np.isnan(values[place]) else "infinity"

@@ -27,7 +27,7 @@ def test_moments_equal_those_of_the_enumeration(n):
         np.fill_diagonal(matrix, 3.0)
     a, b = map(naive.double_centred, raw)
     sums = [(a * b[np.ix_(p, p)]).sum() for p in itertools.permutations(range(n))]
-    summaries = [CentredMatrix.of(m.sum(1)[None], (m * m).sum(), 3.0) for m in raw]
+    summaries = [CentredMatrix.of(m.sum(1)[None], (m * m).sum()[None], 3.0) for m in raw]
     mean, variance = permutation_moments(*summaries, n)
     assert (mean[0], variance[0]) == pytest.approx((np.mean(sums), np.var(sums)))
 

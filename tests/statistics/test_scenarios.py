@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from corrpower_worker.catalog import catalog
+from corrpower_worker.scenarios.normal import normals
 
 SHAPES = ["linear", "inverted_u", "negative_exponential", "cyclic"]
 ERRORS = ["normal", "skewed", "heavy_tailed", "heteroscedastic"]
@@ -75,3 +76,12 @@ def test_seeds_scenarios_and_sizes_share_no_data():
         for seed, rho, n in [(1, 0, 10), (2, 0, 10), (1, 0.2, 10), (1, 0, 20)]
     ]
     assert len(np.unique(firsts)) == 40_000
+
+
+def test_normal_values_are_normal_to_the_far_tails():
+    z = normals(np.random.default_rng(1), (2 * 10**7,))
+    edges = np.concatenate([[-np.inf], np.linspace(-4.6, 4.6, 461), [np.inf]])
+    expected = len(z) * np.diff(stats.norm.cdf(edges))
+    assert stats.chisquare(np.histogram(z, edges)[0], expected).pvalue > 1e-3
+    for values in (z, z * z):
+        assert abs(np.corrcoef(values[1:], values[:-1])[0, 1]) < 4 / math.sqrt(len(z))

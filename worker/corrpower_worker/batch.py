@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from corrpower_worker.kernels.streams import stream_value
 from corrpower_worker.variable import Variable
 
 
-def stream_key(*content: object) -> int:
+@lru_cache(maxsize=1024)
+def stream_key(*content: str | int) -> int:
     """Streams are named by what they are for, never by a position in a study."""
     return int(digest(content), 16)
 
@@ -38,6 +39,7 @@ class Batch:
     def __init__(self, x: Floats, y: Floats, replicates: Ints, source: Source) -> None:
         self.x, self.y = Variable(x), Variable(y)
         self.size, self.n = len(x), int(x.shape[1])
+        self.rows = np.arange(self.size)
         self.replicates = replicates
         self.source = source
 

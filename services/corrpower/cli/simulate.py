@@ -1,5 +1,6 @@
 """Commands that work on a spec, on this machine."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -41,8 +42,15 @@ def run(
 
 
 @commands.command()
-def check(spec: Spec, replicates: Replicates = None) -> None:
-    """Validate a spec, and estimate its CPU time."""
+def check(
+    spec: Spec,
+    replicates: Replicates = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Estimate roughly, without timing.")
+    ] = False,
+) -> None:
+    """Validate a spec, and estimate its CPU time by timing a few replicates."""
+    from corrpower.estimate import timed_estimate
     from corrpower.progress import duration
     from corrpower.studies import prepare
 
@@ -51,7 +59,9 @@ def check(spec: Spec, replicates: Replicates = None) -> None:
     print(f"cells:       {len(study.cells):,}")
     print(f"tests:       {', '.join(test.label for test in study.tests)}")
     print(f"replicates:  {study.spec.replicates:,} a cell, in {plan.chunk_count:,} chunks in all")
-    print(f"CPU time:    about {duration(plan.seconds)}")
+    sys.stdout.flush()
+    seconds = plan.seconds if quick else timed_estimate(study, plan)
+    print(f"CPU time:    about {duration(seconds)}")
 
 
 @commands.command()

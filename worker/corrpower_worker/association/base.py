@@ -14,6 +14,7 @@ from corrpower_worker.arrays import Floats
 from corrpower_worker.batch import Batch
 from corrpower_worker.evidence import Evidence
 from corrpower_worker.permutation.engine import PermutationEvidence, enumerates
+from corrpower_worker.permutation.pool import POOL_BITS, REPLICATES_PER_POOL
 from corrpower_worker.permutation.statistic import Statistic
 from corrpower_worker.permutation.stopping import typical_permutations
 
@@ -25,6 +26,10 @@ class AssociationTest(TestDeclaration):
     @abstractmethod
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         """Runs the test. One that builds on other tests passes `known` on to their `examine`."""
+
+    def shared_seconds(self, n: int, level: Level, replicates: int, cells: int) -> float:
+        """Estimated CPU time of work that a process does once for all the cells of one n."""
+        return 0.0
 
     def examine(self, batch: Batch, known: Findings) -> Evidence:
         """The evidence, computed once however many tests ask for it."""
@@ -88,6 +93,20 @@ class PermutationTest(ResamplingTest):
         else:
             used = typical_permutations(self.permutation_count, float(level.alpha), level.risk)
         return self.setup_seconds(n) + used * (self.permutation_seconds(n) + shuffle_seconds(n))
+
+
+class RankPermutationTest(PermutationTest):
+    """A test whose `Statistic` is rank-based, and so draws on a pool."""
+
+    def permutation_seconds(self, n: int) -> float:
+        return 2e-8 + 1.2e-8 * n * memory_penalty(n)
+
+    def shared_seconds(self, n: int, level: Level, replicates: int, cells: int) -> float:
+        if level.risk == 0 or enumerates(n, self.permutation_count):
+            return 0.0
+        used = typical_permutations(self.permutation_count, float(level.alpha), level.risk)
+        pooled = math.ceil(replicates / REPLICATES_PER_POOL) * 2.0**POOL_BITS
+        return min(pooled, used * replicates * cells) * self.permutation_seconds(n)
 
 
 def sorting_seconds(n: int) -> float:

@@ -5,15 +5,14 @@ import numpy as np
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.base import PermutationTest, memory_penalty
 from corrpower_worker.batch import Batch
-from corrpower_worker.kernels.jit import helper, kernel
+from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.lanes import fill_lanes
-from corrpower_worker.kernels.prefix_tree import add_at, sum_below, tree_size
-from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store
+from corrpower_worker.kernels.simd import LANES, at, load, load_four, maximum, splat, store
 from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, safe_pvalue
 from corrpower_worker.permutation.statistic import Statistic
 
 # Up to here, all pairs for sixteen permutations at once beat the O(n log n) sweep.
-_LANES_UP_TO = 500
+_LANES_UP_TO = 400
 
 
 class DistanceCorrelation(PermutationTest):
@@ -26,7 +25,7 @@ class DistanceCorrelation(PermutationTest):
         return _DistanceCovariance(batch)
 
     def permutation_seconds(self, n: int) -> float:
-        return 1e-8 + n * min(8e-10 + 2.5e-11 * n, 1.7e-9 * math.log2(n) * memory_penalty(n))
+        return 1e-8 + n * min(1.5e-9 + 3e-11 * n, 2e-9 * math.log2(n) * memory_penalty(n))
 
 
 class _DistanceCovariance(Statistic):
@@ -36,8 +35,9 @@ class _DistanceCovariance(Statistic):
         super().__init__(batch)
         n, x, y = batch.n, batch.x, batch.y
         self._x_sums, self._y_sums = _distance_sums(x.standardized), _distance_sums(y.standardized)
-        self._a = CentredMatrix.of(self._x_sums, 2.0 * n * n, 0.0)
-        self._b = CentredMatrix.of(self._y_sums, 2.0 * n * n, 0.0)
+        squares = np.full(batch.size, 2.0 * n * n)
+        self._a = CentredMatrix.of(self._x_sums, squares, 0.0)
+        self._b = CentredMatrix.of(self._y_sums, squares, 0.0)
         self.tolerance = 4 * n * n * (x.rounding + y.rounding + (4 + n) * EPSILON)
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
@@ -81,7 +81,7 @@ def _covariances_by_lanes(
     n = x.shape[1]
     result = np.empty(orders.shape[:2])
     lanes, totals = np.zeros((n, LANES)), np.empty(LANES)
-    linear_lanes, linear = np.zeros((n, LANES)), np.empty(n)
+    linear = np.empty(n)
     for r, row in enumerate(rows):
         xs, a = x[row], x_sums[row]
         constant = a.sum() * y_sums[row].sum() / n**2
@@ -89,12 +89,10 @@ def _covariances_by_lanes(
             linear[i] = -(y[row, i] + y_sums[row, i] / n) / 2
         for first in range(0, orders.shape[1], LANES):
             used = fill_lanes(lanes, y[row], orders[r], first)
-            fill_lanes(linear_lanes, linear, orders[r], first)
             total = splat(0.0)
             for j in range(n):
                 # A sum for each j: one running sum would gather n^2 roundings.
-                yj, even = load(lanes, j * LANES), splat(0.0)
-                odd = splat(a[j]) * load(linear_lanes, j * LANES)
+                yj, even, odd = load(lanes, j * LANES), splat(0.0), splat(0.0)
                 for i in range(0, j, 2):
                     # When i + 1 reaches j the weight is zero, so the count needs no remainder.
                     even += splat(xs[j] - at(xs, i)) * maximum(yj, load(lanes, i * LANES))
@@ -102,15 +100,11 @@ def _covariances_by_lanes(
                 total += even + odd
             store(totals, 0, total)
             for lane in range(used):
-                result[r, first + lane] = 4 * totals[lane] + constant
+                order, rest = orders[r, first + lane], 0.0
+                for i in range(n):
+                    rest += a[i] * linear[order[i]]
+                result[r, first + lane] = 4 * (totals[lane] + rest) + constant
     return result
-
-
-@helper
-def _sum_then_add(tree: Floats, n: int, position: int, value: float) -> float:
-    below: float = sum_below(tree, n, position)
-    add_at(tree, n, position, value)
-    return below
 
 
 @kernel
@@ -118,26 +112,36 @@ def _covariances_by_sweep(
     x: Floats, y: Floats, x_sums: Floats, y_sums: Floats, rows: Ints, orders: Positions
 ) -> Floats:
     """sum_ij |x_i - x_j| |y_i - y_j| is four times the sum of (x_i - x_j)(y_i - y_j) over
-    concordant pairs, less 2 n sum xy. Prefix sums by y give the former in one pass along x."""
-    n = x.shape[1]
-    result = np.empty(orders.shape[:2])
-    trees = np.empty((4, tree_size(n)))
-    counts, sum_x, sum_y, sum_xy = trees[0], trees[1], trees[2], trees[3]
+    concordant pairs, less 2 n sum xy. In one pass along x, a binary tree over y holds the sums of
+    (1, x, y, xy) so far. Only left children are ever read, so only they are stored; the writes
+    and reads that do not apply go to the two spare nodes, which spares a branch."""
+    n, depth = x.shape[1], 1
+    while 1 << depth < n:
+        depth += 1
+    result, tree = np.empty(orders.shape[:2]), np.empty(((1 << depth) + 1, 4))
+    terms, sums, discard = np.ones((n, 4)), np.empty((n, 4)), 1 << depth
     for r, row in enumerate(rows):
         constant = x_sums[row].sum() * y_sums[row].sum() / n**2
         for b in range(orders.shape[1]):
-            trees.fill(0.0)
+            order = orders[r, b]
+            tree.fill(0.0)
+            for i in range(n):
+                xi, yi = x[row, i], y[row, order[i]]
+                terms[i, 1], terms[i, 2], terms[i, 3] = xi, yi, xi * yi
+            for i in range(n):
+                node, own, lower = order[i] + discard, load_four(terms, 4 * i), load_four(tree, 0)
+                for _ in range(depth):
+                    is_right = -(node & 1)
+                    node >>= 1
+                    lower += load_four(tree, 4 * (node & is_right))
+                    target = 4 * (discard if is_right else node)
+                    store(tree, target, load_four(tree, 4 * node) + own)
+                store(sums, 4 * i, lower)
             total = 0.0
             for i in range(n):
-                place = orders[r, b, i]
-                xi, yi, j = x[row, i], y[row, place], int(place)
-                concordant = (
-                    xi * yi * _sum_then_add(counts, n, j, 1.0)
-                    - yi * _sum_then_add(sum_x, n, j, xi)
-                    - xi * _sum_then_add(sum_y, n, j, yi)
-                    + _sum_then_add(sum_xy, n, j, xi * yi)
-                )
-                centring = x_sums[row, i] * y_sums[row, place] / n
-                total += 4 * concordant - 2 * (n * xi * yi + centring)
+                xi, yi, product = terms[i, 1], terms[i, 2], terms[i, 3]
+                concordant = product * sums[i, 0] - yi * sums[i, 1] - xi * sums[i, 2] + sums[i, 3]
+                centring = x_sums[row, i] * y_sums[row, order[i]] / n
+                total += 4 * concordant - 2 * (n * product + centring)
             result[r, b] = total + constant
     return result

@@ -8,7 +8,7 @@ from corrpower_schema.declarations import Level
 from corrpower_schema.errors import InputError
 from corrpower_schema.fields import Choice
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
-from corrpower_worker.association.base import Findings, PermutationTest, memory_penalty
+from corrpower_worker.association.base import Findings, RankPermutationTest
 from corrpower_worker.association.hoeffding_limit import limiting_tail
 from corrpower_worker.batch import Batch
 from corrpower_worker.evidence import Evidence, KnownPValues
@@ -18,7 +18,7 @@ from corrpower_worker.kernels.quadrants import count_quadrants
 from corrpower_worker.permutation.statistic import Statistic
 
 
-class Hoeffding(PermutationTest):
+class Hoeffding(RankPermutationTest):
     """Hoeffding's D, times 30."""
 
     name = "hoeffding"
@@ -52,9 +52,6 @@ class Hoeffding(PermutationTest):
             return super().evidence(batch, known)
         d = self.statistic(batch).observed
         return KnownPValues(d, limiting_tail(np.pi**4 / 2 * (batch.n * d / 30 + 1 / 36)))
-
-    def permutation_seconds(self, n: int) -> float:
-        return 2e-8 + 1.2e-8 * n * memory_penalty(n)
 
     def seconds(self, n: int, level: Level) -> float:
         return self.setup_seconds(n) if self.method == "asymptotic" else super().seconds(n, level)

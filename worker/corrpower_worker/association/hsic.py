@@ -2,18 +2,20 @@ from functools import cached_property
 
 import numpy as np
 
-from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
+from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions, Singles
 from corrpower_worker.association.base import PermutationTest
 from corrpower_worker.batch import Batch
 from corrpower_worker.kernels.jit import helper, kernel
 from corrpower_worker.kernels.simd import LANES, at, load, splat, store
 from corrpower_worker.kernels.spacing import close_gaps
+from corrpower_worker.kernels.tied_cells import merge_points
 from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, safe_pvalue
 from corrpower_worker.permutation.statistic import Statistic
 from corrpower_worker.variable import Variable
 
 _REACH = 6.5  # exp(-6.5^2) < 1e-18
-_RESIDUAL_TRACE = 1e-3
+_RESIDUAL_TRACE = 5e-3
+_USELESS_RESIDUAL = 0.5
 
 
 class Hsic(PermutationTest):
@@ -26,7 +28,7 @@ class Hsic(PermutationTest):
         return _Criterion(batch)
 
     def permutation_seconds(self, n: int) -> float:
-        return 5e-8 + 1e-8 * n + 1e-11 * n * n
+        return 3e-8 + 5e-9 * n + 3e-11 * n * n
 
     def setup_seconds(self, n: int) -> float:
         return 2e-6 + 4e-7 * n + 1.5e-9 * n * n
@@ -51,7 +53,8 @@ class _Criterion(Statistic):
         self.tolerance = 4 * n * n * (self._x.rounding + self._y.rounding + (4 + n) * EPSILON)
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
-        return _traces(self._x.points, self._y.points, self._x.sums, self._y.sums, rows, orders)
+        x, y, ties = self._x, self._y, (self.batch.x.below, self.batch.y.below)
+        return _traces(x.points, y.points, x.sums, y.sums, *ties, rows, orders)
 
     @property
     def reported(self) -> Floats:
@@ -70,15 +73,24 @@ class _Criterion(Statistic):
         x, y = self._factors
         x.complete(rows)
         y.complete(rows)
-        lower = _factor_traces(x.columns, y.columns, x.ranks, y.ranks, rows, orders)
-        slack = x.residual[rows] * np.sqrt(self._y.centred.squares[rows])
-        slack += y.residual[rows] * np.sqrt(self._x.centred.squares[rows])
+        # Where most values are tied the rest are isolated, and no low rank will do.
+        useful = x.residual + y.residual < _USELESS_RESIDUAL
+        if not useful[rows].any():
+            return super().reaches(rows, orders)
+        rough = _factor_traces(x.columns, y.columns, x.ranks * useful, y.ranks, rows, orders)
+        a, b = self._x.centred, self._y.centred
+        missed = np.where(useful, x.residual * b.squares**0.5 + y.residual * a.squares**0.5, np.inf)
+        # Single precision moves |G'HF| by less than this.
+        drift = (self.batch.n + 100) * 2.0**-24 * np.sqrt(a.trace * b.trace)[rows, None]
         threshold = self.threshold[rows, None]
         margin = self.observed[rows, None] - threshold
-        reaches = lower >= threshold + margin
-        r, b = np.nonzero(~reaches & (lower >= threshold - margin - slack[:, None]))
+        norm = np.sqrt(rough)
+        reaches: Bools = np.maximum(norm - drift, 0) ** 2 > threshold + margin
+        r, c = np.nonzero(
+            ~reaches & ((norm + drift) ** 2 + missed[rows, None] >= threshold - margin)
+        )
         if len(r):
-            reaches[r, b] = self.values(rows[r], orders[r, b, None])[:, 0] >= threshold[r, 0]
+            reaches[r, c] = self.values(rows[r], orders[r, c, None])[:, 0] >= threshold[r, 0]
         return reaches
 
     def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
@@ -92,7 +104,7 @@ class _Factors:
     def __init__(self, points: Floats) -> None:
         self._points = points
         rows, n = points.shape
-        self.columns = np.empty((rows, n, LANES * min(1 + n // 60, 4)))
+        self.columns = np.empty((rows, n, LANES * min(1 + n // 60, 4)), np.float32)
         self.ranks = np.zeros(rows, np.int64)
         self.residual = np.zeros(rows)
 
@@ -171,28 +183,43 @@ def _row_sums(points: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _traces(
-    x: Floats, y: Floats, x_sums: Floats, y_sums: Floats, rows: Ints, orders: Positions
+    x: Floats,
+    y: Floats,
+    x_sums: Floats,
+    y_sums: Floats,
+    x_below: Positions,
+    y_below: Positions,
+    rows: Ints,
+    orders: Positions,
 ) -> Floats:
     """sum K L - 2 sum k l / n + sum k sum l / n^2, where k and l are the row sums."""
     n = x.shape[1]
-    result, ys = np.empty(orders.shape[:2]), np.empty(n)
+    result, cells, scratch = (
+        np.empty(orders.shape[:2]),
+        np.empty((3, n), np.int64),
+        np.empty(n, np.int64),
+    )
+    xs, ys, weights = np.empty(n), np.empty(n), np.empty(n)
     for r, row in enumerate(rows):
-        xs = x[row]
-        constant = n + x_sums[row].sum() * y_sums[row].sum() / n**2
+        constant = x_sums[row].sum() * y_sums[row].sum() / n**2
         for b in range(orders.shape[1]):
-            total = 0.0
-            for i in range(n):
-                ys[i] = y[row, orders[r, b, i]]
-                products = 0.0
-                for j in range(i):
-                    products += _gaussian((xs[i] - xs[j]) ** 2 + (ys[i] - ys[j]) ** 2)
-                total += products - x_sums[row, i] * y_sums[row, orders[r, b, i]] / n
+            total, low = 0.0, 0
+            for i in range(merge_points(x_below[row], y_below[row], orders[r, b], scratch, cells)):
+                p, q = cells[0, i], cells[1, i]
+                xs[i], ys[i], weights[i] = x[row, p], y[row, q], cells[2, i]
+                while xs[i] - xs[low] >= _REACH:
+                    low += 1
+                products = weights[i] / 2
+                for j in range(low, i):
+                    square = (xs[i] - at(xs, j)) ** 2 + (ys[i] - at(ys, j)) ** 2
+                    products += at(weights, j) * _gaussian(square)
+                total += weights[i] * (products - x_sums[row, p] * y_sums[row, q] / n)
             result[r, b] = 2 * total + constant
     return result
 
 
 @kernel
-def _factorize(points: Floats, rows: Ints, columns: Floats, ranks: Ints, residual: Floats) -> None:
+def _factorize(points: Floats, rows: Ints, columns: Singles, ranks: Ints, residual: Floats) -> None:
     n, width = columns.shape[1:]
     factor, unexplained = np.empty((width, n)), np.empty(n)
     for row in rows:
@@ -224,23 +251,26 @@ def _factorize(points: Floats, rows: Ints, columns: Floats, ranks: Ints, residua
 
 @kernel
 def _factor_traces(
-    x: Floats, y: Floats, x_ranks: Ints, y_ranks: Ints, rows: Ints, orders: Positions
+    x: Singles, y: Singles, x_ranks: Ints, y_ranks: Ints, rows: Ints, orders: Positions
 ) -> Floats:
     """The sum of squares of G'F, with the rows of F permuted."""
     n, width = x.shape[1:]
-    result, totals = np.empty(orders.shape[:2]), np.empty(LANES)
+    result, totals = np.empty(orders.shape[:2]), np.empty(LANES, np.float32)
+    zero = splat(np.float32(0))
     for r, row in enumerate(rows):
         g, f = x[row], y[row]
         for b in range(orders.shape[1]):
-            order, squares = orders[r, b], splat(0.0)
-            for left in range(0, x_ranks[row], 2):
+            order, squares = orders[r, b], zero
+            for left in range(0, x_ranks[row], 4):
                 for right in range(0, y_ranks[row], LANES):
-                    first = second = splat(0.0)
+                    s0 = s1 = s2 = s3 = zero
                     for i in range(n):
-                        partner = load(f, order[i] * width + right)
-                        first += splat(at(g, i * width + left)) * partner
-                        second += splat(at(g, i * width + left + 1)) * partner
-                    squares += first * first + second * second
+                        partner, own = load(f, order[i] * width + right), i * width + left
+                        s0 += splat(at(g, own)) * partner
+                        s1 += splat(at(g, own + 1)) * partner
+                        s2 += splat(at(g, own + 2)) * partner
+                        s3 += splat(at(g, own + 3)) * partner
+                    squares += s0 * s0 + s1 * s1 + s2 * s2 + s3 * s3
             store(totals, 0, squares)
             result[r, b] = totals.sum()
     return result

@@ -23,7 +23,7 @@ class KernelMutualInformation(PermutationTest):
         return _MutualInformation(batch)
 
     def permutation_seconds(self, n: int) -> float:
-        return 1e-8 + 1e-9 * n + 1.2e-10 * math.pow(n, 1.8)
+        return 1e-8 + 1e-9 * n + 1.5e-10 * math.pow(n, 1.8)
 
     def setup_seconds(self, n: int) -> float:
         return 5e-6 + 2e-7 * n + 25 * self.permutation_seconds(n)

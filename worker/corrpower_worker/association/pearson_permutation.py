@@ -36,7 +36,7 @@ class _Correlation(Statistic):
 
     @cached_property
     def reported(self) -> Floats:
-        return self._signed(np.arange(self.batch.size), self.batch.pairing[:, None]).ravel()
+        return self._signed(self.batch.rows, self.batch.pairing[:, None]).ravel()
 
     @cached_property
     def observed(self) -> Floats:

@@ -9,36 +9,25 @@ from corrpower_schema.declarations import Level
 from corrpower_worker.arrays import Bools, Floats
 from corrpower_worker.association.base import CorrelationTest
 from corrpower_worker.evidence import Evidence
-from corrpower_worker.kernels.jit import kernel, ordered_kernel
-
-
-def correlation(x: Floats, y: Floats) -> Floats:
-    """Pearson's r of each row; NaN where a variable is constant."""
-    return _cosines(_shifted(x), _shifted(y))
-
-
-@ordered_kernel
-def _shifted(values: Floats) -> Floats:
-    # Taking one of the values off is exact where an offset dwarfs the spread.
-    shifted = np.empty(values.shape)
-    for row in range(len(values)):
-        origin = values[row, 0]
-        for i in range(values.shape[1]):
-            shifted[row, i] = values[row, i] - origin
-    return shifted
+from corrpower_worker.kernels.jit import kernel
 
 
 @kernel
-def _cosines(x: Floats, y: Floats) -> Floats:
+def correlation(x: Floats, y: Floats) -> Floats:
+    """Pearson's r of each row; NaN where a variable is constant."""
     rows, n = x.shape
-    r = np.empty(rows)
+    r, xs, ys = np.empty(rows), np.empty(n), np.empty(n)
     for row in range(rows):
+        # Taking one of the values off is exact where an offset dwarfs the spread.
+        x0, y0 = x[row, 0], y[row, 0]
+        for i in range(n):
+            xs[i], ys[i] = x[row, i] - x0, y[row, i] - y0
         sx = sy = xx = yy = xy = 0.0
         for i in range(n):
-            sx += x[row, i]
-            sy += y[row, i]
+            sx += xs[i]
+            sy += ys[i]
         for i in range(n):
-            dx, dy = x[row, i] - sx / n, y[row, i] - sy / n
+            dx, dy = xs[i] - sx / n, ys[i] - sy / n
             xx += dx * dx
             yy += dy * dy
             xy += dx * dy

@@ -3,14 +3,14 @@ import math
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Floats, Ints, Positions
-from corrpower_worker.association.base import PermutationTest, memory_penalty
+from corrpower_worker.association.base import RankPermutationTest
 from corrpower_worker.batch import Batch
 from corrpower_worker.kernels.jit import helper, kernel
 from corrpower_worker.kernels.prefix_tree import add_at, sum_below, tree_size
 from corrpower_worker.permutation.statistic import Statistic
 
 
-class TauStar(PermutationTest):
+class TauStar(RankPermutationTest):
     """Bergsma and Dassios's sign covariance t*."""
 
     name = "taustar"
@@ -22,9 +22,6 @@ class TauStar(PermutationTest):
 
     def statistic(self, batch: Batch) -> Statistic:
         return _SignCovariance(batch)
-
-    def permutation_seconds(self, n: int) -> float:
-        return 2e-8 + 1.2e-8 * n * memory_penalty(n)
 
 
 class _SignCovariance(Statistic):

@@ -15,15 +15,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
-BYTE_LANES = 32
 _FUSED = ("contract",)
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
         self.dtype = dtype
-        self.lanes = BYTE_LANES if dtype.bitwidth == 8 else LANES
-        super().__init__(name=f"Vector({dtype})")
+        self.lanes = lanes or (32 if dtype.bitwidth == 8 else LANES)
+        super().__init__(name=f"Vector({dtype}, {self.lanes})")
 
 
 @register_model(Vector)
@@ -33,11 +32,11 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(typer)  # type: ignore[no-any-return]
 
 
-def _address(context: Any, builder: Any, array_type: Any, args: Any, of: Any) -> Any:
+def address(context: Any, builder: Any, array_type: Any, args: Any, of: Any) -> Any:
     array, offset = args[:2]
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [offset]), of.as_pointer())
@@ -50,43 +49,49 @@ def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
-@_primitive
-def load(_: Any, array: Any, offset: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)
-        return builder.load(_address(context, builder, array, args, vector), align=1, typ=vector)
+def _loader(lanes: int | None) -> Callable[..., Any]:
+    @primitive
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = context.get_value_type(signature.return_type)
+            return builder.load(address(context, builder, array, args, vector), align=1, typ=vector)
 
-    return Vector(array.dtype)(array, types.intp), build
+        return Vector(array.dtype, lanes)(array, types.intp), build
+
+    return load
 
 
-@_primitive
+load, load_four = _loader(None), _loader(4)
+
+
+@primitive
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, args, args[2].type)
-        builder.store(args[2], address, align=1)
+        pointer = address(context, builder, array, args, args[2].type)
+        builder.store(args[2], pointer, align=1)
 
-    return types.none(array, types.intp, Vector(array.dtype)), build
+    return types.none(array, types.intp, Vector(array.dtype, vector.lanes)), build
 
 
-@_primitive
+@primitive
 def at(_: Any, array: Any, offset: Any) -> Any:
     """One element, without the check for a negative index."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element = context.get_value_type(array.dtype)
-        return builder.load(_address(context, builder, array, args, element), typ=element)
+        return builder.load(address(context, builder, array, args, element), typ=element)
 
     return array.dtype(array, types.intp), build
 
 
-@_primitive
+@primitive
 def splat(_: Any, value: Any) -> Any:
     """The same value in every lane."""
     vector = Vector(value)
     return vector(value), lambda _c, builder, _s, args: _broadcast(builder, args[0], vector.lanes)
 
 
-@_primitive
+@primitive
 def maximum(_: Any, left: Any, right: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *args), *args)
@@ -94,37 +99,46 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), build
 
 
-@_primitive
-def count_below(_: Any, counts: Any, left: Any, right: Any) -> Any:
-    """`counts`, plus one in each lane where left < right as signed integers."""
+@primitive
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    """Of unsigned integers."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        below = builder.icmp_signed("<", args[1], args[2])
-        return builder.sub(args[0], builder.sext(below, args[0].type))
+        return builder.select(builder.icmp_unsigned("<", *args), *args)
 
-    return counts(counts, left, right), build
+    return left(left, right), build
 
 
-@_primitive
+@primitive
+def below(_: Any, left: Any, right: Any) -> Any:
+    """-1 in each lane where left < right as signed integers, and 0 elsewhere."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sext(builder.icmp_signed("<", *args), args[0].type)
+
+    return left(left, right), build
+
+
+@primitive
 def add_after(_: Any, array: Any, offset: Any, value: Any) -> Any:
     """Adds `value` to the elements after `offset` within its aligned group of eight."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         index, group = args[1].type, ir.VectorType(args[2].type, 8)
         lane = builder.and_(args[1], index(7))
-        address = _address(context, builder, array, (args[0], builder.sub(args[1], lane)), group)
+        pointer = address(context, builder, array, (args[0], builder.sub(args[1], lane)), group)
         after = builder.icmp_signed(
             ">", ir.VectorType(index, 8)(list(range(8))), _broadcast(builder, lane, 8)
         )
         step = builder.select(after, _broadcast(builder, args[2], 8), cgutils.get_null_value(group))
         add = builder.fadd if isinstance(array.dtype, types.Float) else builder.add
-        builder.store(add(builder.load(address, align=1, typ=group), step), address, align=1)
+        builder.store(add(builder.load(pointer, align=1, typ=group), step), pointer, align=1)
 
     return types.none(array, types.intp, array.dtype), build
 
 
 def _define_arithmetic(name: str) -> None:
-    @_primitive
+    @primitive
     def apply(_: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             if isinstance(left.dtype, types.Float):
@@ -139,9 +153,9 @@ def _define_arithmetic(name: str) -> None:
         return None
 
     choose.__annotations__ = {}  # numba requires the signature of the implementation
-    for function in (getattr(operator, name), getattr(operator, "i" + name)):
+    for function in (getattr(operator, name), getattr(operator, "i" + name.rstrip("_"))):
         overload(function)(choose)
 
 
-for _name in ("add", "sub", "mul"):
+for _name in ("add", "sub", "mul", "and_", "xor"):
     _define_arithmetic(_name)

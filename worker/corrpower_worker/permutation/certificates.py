@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from corrpower_worker.arrays import Bools, Floats
+from corrpower_worker.kernels.jit import kernel
 
 
 @lru_cache(maxsize=256)
@@ -24,13 +25,23 @@ class CentredMatrix:
     diagonal_squares: Floats
 
     @classmethod
-    def of(cls, row_sums: Floats, squares: Floats | float, diagonal: float) -> "CentredMatrix":
+    def of(cls, row_sums: Floats, squares: Floats, diagonal: float) -> "CentredMatrix":
         """Double-centres a matrix known by its row sums, sum of squares and constant diagonal."""
-        n = row_sums.shape[1]
-        mean = row_sums.sum(axis=1) / n**2
-        centred = diagonal + mean[:, None] - 2 / n * row_sums
-        squares = squares - 2 / n * np.vecdot(row_sums, row_sums) + (n * mean) ** 2
-        return cls(centred.sum(axis=1), squares, np.vecdot(centred, centred))
+        return cls(*_centre(row_sums, squares, diagonal))
+
+
+@kernel
+def _centre(row_sums: Floats, squares: Floats, diagonal: float) -> tuple[Floats, Floats, Floats]:
+    rows, n = row_sums.shape
+    trace, centred_squares, diagonal_squares = np.zeros(rows), squares.copy(), np.zeros(rows)
+    for row in range(rows):
+        mean = row_sums[row].sum() / n**2
+        for total in row_sums[row]:
+            entry = diagonal + mean - 2 / n * total
+            trace[row] += entry
+            diagonal_squares[row] += entry**2
+            centred_squares[row] += n * mean**2 - 2 / n * total**2
+    return trace, centred_squares, diagonal_squares
 
 
 def permutation_moments(a: CentredMatrix, b: CentredMatrix, n: int) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 from corrpower_schema.declarations import Level
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.evidence import Evidence
+from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.simd import LANES
 from corrpower_worker.kernels.streams import shuffles, stream_values
 from corrpower_worker.permutation import stopping
@@ -29,6 +30,14 @@ def all_orders(n: int) -> Positions:
     return np.array(list(itertools.permutations(range(n))), np.uint32)
 
 
+@kernel
+def _row_counts(flags: Bools) -> Ints:
+    counts = np.zeros(len(flags), np.int64)
+    for row in range(len(flags)):
+        counts[row] = np.count_nonzero(flags[row])
+    return counts
+
+
 class PermutationEvidence(Evidence):
     def __init__(self, statistic: Statistic, permutations: int, seconds_each: float) -> None:
         self._statistic, self._batch = statistic, statistic.batch
@@ -42,7 +51,7 @@ class PermutationEvidence(Evidence):
         self.statistics = statistic.reported
 
     def pvalues(self) -> Floats:
-        reached = self._count(np.arange(self._batch.size), 0, self._total, pooled=False)
+        reached = self._count(self._batch.rows, 0, self._total, pooled=False)
         return (reached + self._observed) / (self._total + self._observed)
 
     def rejects(self, level: Level, among: Bools) -> Bools:
@@ -97,7 +106,7 @@ class PermutationEvidence(Evidence):
                 self._batch.source.checkpoint()
                 some = rows[top : top + height]
                 reaches = self._reaches(some, left, min(left + width, stop), pooled)
-                counts[top : top + height] += reaches.sum(axis=1)
+                counts[top : top + height] += _row_counts(reaches)
         return counts
 
     def _reaches(self, rows: Ints, start: int, stop: int, pooled: bool) -> Bools:

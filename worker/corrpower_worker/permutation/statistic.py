@@ -29,7 +29,7 @@ class Statistic(ABC):
 
     @cached_property
     def observed(self) -> Floats:
-        return self.values(np.arange(self.batch.size), self.batch.pairing[:, None]).ravel()
+        return self.values(self.batch.rows, self.batch.pairing[:, None]).ravel()
 
     @property
     def reported(self) -> Floats:

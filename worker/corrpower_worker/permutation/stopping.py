@@ -92,4 +92,4 @@ def typical_permutations(total: int, alpha: float, risk: float) -> float:
     if risk == 0:
         return 0.7 * total
     to_reject = -math.log(risk) / alpha
-    return min(0.6 * total, to_reject * max(1.0, total / (5 * to_reject)) ** 0.45)
+    return min(0.5 * total, 0.65 * to_reject * math.pow(max(1, total / (5 * to_reject)), 0.45))

@@ -7,6 +7,7 @@ from pydantic import Field
 from corrpower_schema.fields import Choice, Number
 from corrpower_worker.arrays import Floats
 from corrpower_worker.scenarios.base import Scenario, Shape
+from corrpower_worker.scenarios.normal import normals
 
 
 class Bivariate(Scenario):
@@ -54,8 +55,8 @@ class Bivariate(Scenario):
         return self.rho * (self.df - 2) / 2 * math.exp(2 * log_ratio)
 
     def draw(self, random: np.random.Generator, shape: Shape) -> tuple[Floats, Floats]:
-        x = random.standard_normal(shape)
-        y = self.rho * x + math.sqrt(1 - self.rho**2) * random.standard_normal(shape)
+        x = normals(random, shape)
+        y = self.rho * x + math.sqrt(1 - self.rho**2) * normals(random, shape)
         return self._reshape(x, random), self._reshape(y, random)
 
     def _reshape(self, z: Floats, random: np.random.Generator) -> Floats:

@@ -1,15 +1,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
+from scipy.special import log_ndtr, ndtr, stdtrit
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.fields import Choice, Number, match_name, number
 from corrpower_worker.arrays import Floats
 from corrpower_worker.scenarios.base import Scenario, Shape
+from corrpower_worker.scenarios.normal import Tabulated, normals
 
 _EXPLAINED = {"low": 0.1, "medium": 0.45, "high": 0.75}
 
@@ -42,8 +45,15 @@ _RELATIONSHIPS = {
     ),
 }
 
-_WEIBULL_MEAN = math.gamma(1 + 1 / 1.5)
-_WEIBULL_SD = math.sqrt(math.gamma(1 + 2 / 1.5) - _WEIBULL_MEAN**2)
+
+@cache
+def _error_from_normal(error: str) -> Tabulated:
+    """With mean 0 and variance 1: Student's t with 6 df, or Weibull's distribution of shape 1.5."""
+    if error == "heavy_tailed":
+        return Tabulated(lambda z: np.copysign(stdtrit(6, ndtr(-np.abs(z))), z) / math.sqrt(1.5))
+    mean = math.gamma(1 + 1 / 1.5)
+    sd = math.sqrt(math.gamma(1 + 2 / 1.5) - mean**2)
+    return Tabulated(lambda z: ((-log_ndtr(-z)) ** (1 / 1.5) - mean) / sd)
 
 
 def _strength(value: Any) -> str | float:
@@ -125,14 +135,11 @@ class SignalNoise(Scenario):
         return resolved
 
     def draw(self, random: np.random.Generator, shape: Shape) -> tuple[Floats, Floats]:
-        x = random.standard_normal(shape)
-        return x, self._shape.signal(x, random) + self.sigma * self._errors(x, random)
-
-    def _errors(self, x: Floats, random: np.random.Generator) -> Floats:
-        """Mean 0 and variance 1."""
-        if self.error == "skewed":
-            return (random.weibull(1.5, x.shape) - _WEIBULL_MEAN) / _WEIBULL_SD
-        if self.error == "heavy_tailed":
-            return random.standard_t(6, x.shape) / math.sqrt(1.5)
-        normal = random.standard_normal(x.shape)
-        return x * normal if self.error == "heteroscedastic" else normal
+        x, y = normals(random, shape), normals(random, shape)
+        if self.error == "heteroscedastic":
+            y *= x
+        elif self.error != "normal":
+            y = _error_from_normal(self.error)(y)
+        y *= self.sigma
+        y += self._shape.signal(x, random)
+        return x, y

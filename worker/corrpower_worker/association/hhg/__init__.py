@@ -5,13 +5,16 @@ they are as near to i as j is, in x and in y. The statistic sums O ln(O / E) ove
 Margins do not change under permutation, so kernels sum O ln O alone, in fixed point.
 """
 
+from typing import Any
+
 import numpy as np
 
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.association.base import PermutationTest
 from corrpower_worker.association.hhg.certificate import critical_score
-from corrpower_worker.association.hhg.distinct import MAX_N, DistinctDistances
-from corrpower_worker.association.hhg.general import AnyDistances
+from corrpower_worker.association.hhg.lanes import Lanes
+from corrpower_worker.association.hhg.merged import merged_values
+from corrpower_worker.association.hhg.neighbours import BYTES_UP_TO
 from corrpower_worker.association.hhg.scores import entropy_table
 from corrpower_worker.batch import Batch
 from corrpower_worker.permutation.statistic import Statistic
@@ -31,31 +34,55 @@ class Hhg(PermutationTest):
         return _ScoreSum(batch)
 
     def permutation_seconds(self, n: int) -> float:
-        return 1e-7 + n * n * (1e-9 if n <= MAX_N else 2.5e-9 + 1e-12 * n)
+        return 1e-7 + n * n * float(_lane_seconds(n, 1))
+
+    def setup_seconds(self, n: int) -> float:
+        return 2e-6 + 7e-9 * n * n
+
+
+def _lane_seconds(n: int, run: Any) -> Any:
+    """For one pair of points, where x has a run of so many tied values."""
+    if n <= BYTES_UP_TO:
+        return np.where(run > 1, 2e-9 + 2e-11 * run, 4e-10 + 2e-12 * n)
+    return 2e-9 + 3e-12 * n + 4e-11 * (run - 1)
+
+
+def _better_merged(batch: Batch) -> Bools:
+    """Either way gives the same integers, so this is a matter of speed alone."""
+    x, y, n = batch.x, batch.y, batch.n
+    if not (x.tied.any() or y.tied.any()):
+        return np.zeros(batch.size, np.bool_)
+    x_run, y_run = ((v.up_to - v.below).max(axis=1).astype(int) for v in (x, y))
+    x_values, y_values = ((v.below == np.arange(n)).sum(axis=1) for v in (x, y))
+    points = np.minimum(np.minimum(x_values * y_values, 2 * n + 1 - x_run - y_run), n)
+    return np.asarray(4e-9 * points**2 < n * n * _lane_seconds(n, x_run))
 
 
 class _ScoreSum(Statistic):
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
-        n, x, y = batch.n, batch.x.sorted, batch.y.sorted
-        self._fast = np.zeros(batch.size, np.bool_)
-        self._untied = np.zeros(batch.size, np.bool_)
-        if n <= MAX_N:
-            self._distinct = DistinctDistances(x, y)
-            self._untied = self._fast = self._distinct.untied
-        if not self._fast.all():
-            self._general = AnyDistances(x, y, np.flatnonzero(~self._fast))
-            self._untied = self._fast | self._general.untied
-        self.tolerance = 4.0 * n * n / entropy_table(n)[1]
+        self._merged = _better_merged(batch)
+        self._untied = plain = ~self._merged
+        self._places = np.cumsum(plain) - 1
+        if plain.any():
+            self._lanes = Lanes(batch.x.sorted[plain], batch.y.sorted[plain])
+            self._untied = plain & self._lanes.untied[self._places]
+        self.tolerance = 4.0 * batch.n**2 / entropy_table(batch.n)[1]
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
-        fast = self._fast[rows]
-        if fast.all():
-            return self._distinct.values(rows, orders)
+        return self._values(rows, orders, np.full(len(rows), np.nan))
+
+    def reaches(self, rows: Ints, orders: Positions) -> Bools:
+        return self._values(rows, orders, self.threshold[rows]) >= self.threshold[rows, None]
+
+    def _values(self, rows: Ints, orders: Positions, thresholds: Floats) -> Floats:
+        merged, places = self._merged[rows], self._places[rows]
+        if not merged.any():
+            return self._lanes.values(places, orders, thresholds)
         values = np.empty(orders.shape[:2])
-        values[~fast] = self._general.values(rows[~fast], orders[~fast])
-        if fast.any():
-            values[fast] = self._distinct.values(rows[fast], orders[fast])
+        values[merged] = merged_values(self.batch, rows[merged], orders[merged])
+        if (plain := ~merged).any():
+            values[plain] = self._lanes.values(places[plain], orders[plain], thresholds[plain])
         return values
 
     def certified(self, risk: float, permutations: int, allowed: int) -> Bools:

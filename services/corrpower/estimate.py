@@ -1,0 +1,53 @@
+"""Estimates a study's CPU time by timing a sample of it.
+
+A plan's own estimate knows neither this machine nor how soon permutations will stop, which
+depends on the strength of each effect.
+"""
+
+import time
+
+import numpy as np
+
+from corrpower_schema.plan import Plan, Span
+from corrpower_schema.study import Study
+from corrpower_schema.work import Work
+from corrpower_worker.catalog import catalog
+from corrpower_worker.counting import count_chunk
+
+_SAMPLES = 32
+_PLANNED_SECONDS = 2.5
+_SLOWEST_REPLICATE = 3.0
+
+
+def timed_estimate(study: Study, plan: Plan) -> float:
+    # Cells are sampled in proportion to their planned cost. The golden ratio spreads the points
+    # evenly without falling into step with the grid.
+    costs = np.cumsum([span.seconds for span in plan.spans])
+    points = (0.5 + np.arange(_SAMPLES) * (5**0.5 - 1) / 2) % 1
+    picks, weights = np.unique(np.searchsorted(costs, points * costs[-1]), return_counts=True)
+    ratios = [
+        _actual_over_planned(study, plan, plan.spans[pick], _PLANNED_SECONDS * weight / _SAMPLES)
+        for pick, weight in zip(picks, weights, strict=True)
+    ]
+    shared = sum(
+        catalog()
+        .test(measure.test)
+        .shared_seconds(n, study.spec.levels[0], study.spec.replicates, len(study.scenarios))
+        for measure in plan.worklists[0]
+        for n in study.spec.n
+    )
+    return float(np.average(ratios, weights=weights)) * plan.seconds + shared
+
+
+def _actual_over_planned(study: Study, plan: Plan, span: Span, budget: float) -> float:
+    if span.seconds_each > _SLOWEST_REPLICATE:
+        return 1.0
+    size = min(span.stop, 1 + int(budget / span.seconds_each))
+    spec, cell = study.spec, span.cell
+    work = Work(
+        spec.seed, spec.resampling_risk, cell.scenario.entry(), cell.n, 0, size, plan.worklists[0]
+    )
+    count_chunk(work)  # compiles, and does what is done once
+    started = time.thread_time()
+    count_chunk(work)
+    return (time.thread_time() - started) / (size * span.seconds_each)

@@ -1,0 +1,80 @@
+"""Each point's list of the others from nearest to farthest, with its runs of tied distances."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from corrpower_worker.arrays import Floats, Ints
+from corrpower_worker.kernels.hhg_tables import Small
+from corrpower_worker.kernels.jit import ordered_kernel
+from corrpower_worker.kernels.simd import at
+
+BYTES_UP_TO = 256
+
+
+def small_zeros(rows: int, n: int) -> Small:
+    """Square tables, padded to whole vectors."""
+    return np.zeros((rows, n + 3, -(-n // 32) * 32), np.uint8 if n <= BYTES_UP_TO else np.uint16)
+
+
+@lru_cache(maxsize=4)
+def untied_ends(n: int) -> Small:
+    ends = small_zeros(1, n)
+    ends[0, : n - 1] = np.arange(n - 1)[:, None]
+    return ends
+
+
+@ordered_kernel
+def list_neighbours(ordered: Floats, rounding: Floats, nearest: Small) -> Ints:
+    """Sets nearest[row, i, a] to the a-th nearest to i. Returns each row's longest run of ties."""
+    rows, n = ordered.shape
+    longest = np.ones(rows, np.int64)
+    v, lefts = np.empty(n + 2), np.empty(n, np.int64)
+    v[0], v[n + 1] = -np.inf, np.inf
+    for row in range(rows):
+        out, tolerance, ties = nearest[row], rounding[row], 0
+        for i in range(n):
+            v[i + 1], lefts[i] = ordered[row, i], i
+            ties += v[i + 1] - v[i] <= tolerance
+        # Each centre's merge is a chain of dependent steps, so the centres take turns.
+        for a in range(n - 1):
+            for i in range(n):
+                left, centre = lefts[i], at(v, i + 1)
+                excess = (at(v, left + a + 2) - centre) - (centre - at(v, left))
+                ties += abs(excess) <= tolerance
+                goes_left = np.int64(excess > 0)
+                lefts[i] = left - goes_left
+                out[i, a] = left - 1 + ((goes_left - 1) & (a + 2))
+        for i in range(n if ties else 0):
+            run, previous = 0, -np.inf
+            for a in range(n - 1):
+                distance = abs(ordered[row, out[i, a]] - v[i + 1])
+                run = run * (distance - previous <= tolerance) + 1
+                longest[row], previous = max(longest[row], run), distance
+    return longest
+
+
+@ordered_kernel
+def rank_neighbours(
+    ordered: Floats, rounding: Floats, nearest: Small, table: Ints, by_place: bool, ranks: Small
+) -> Ints:
+    """A neighbour's rank is the last place of its run of ties. Sets ranks[row, i, neighbour], or
+    with `by_place` ranks[row, a, i]. Returns the sum of k ln k over the tables' margins."""
+    rows, n = ordered.shape
+    margins = np.empty(rows, np.int64)
+    for row in range(rows):
+        v, out, tolerance, total = ordered[row], ranks[row], rounding[row], 0
+        for i in range(n):
+            rank, farther = n - 2, np.inf
+            for a in range(n - 2, -1, -1):
+                neighbour = at(nearest[row, i], a)
+                distance = abs(v[neighbour] - v[i])
+                rank = a if farther - distance > tolerance else rank
+                farther = distance
+                total += at(table, rank) + at(table, n - 2 - rank)
+                if by_place:
+                    out[np.uint64(a), i] = rank
+                else:
+                    out[i, neighbour] = rank
+        margins[row] = total
+    return margins
