@@ -133,6 +133,44 @@ def mi_kde(x, y):
     return np.log(len(x) * (a * b).sum(1) / (a.sum(1) * b.sum(1))).mean()
 
 
+def rankit(x, y):
+    return pearson(*(stats.norm.ppf((stats.rankdata(v) - 0.5) / len(v)) for v in (x, y)))
+
+
+def percentage_bend(x, y, beta=0.2):
+    scores = []
+    for v in (x, y):
+        gaps = (v - np.median(v)).round(11)
+        w = np.sort(np.abs(gaps))[math.floor((1 - beta) * len(v)) - 1]
+        if w == 0:
+            return math.nan
+        within = np.abs(gaps) <= w
+        centre = (v[within].sum() + w * ((gaps > w).sum() - (gaps < -w).sum())) / within.sum()
+        scores.append(np.clip((v - centre) / w, -1, 1))
+    a, b = scores
+    return a @ b / math.sqrt((a @ a) * (b @ b))
+
+
+def pearson_studentized(x, y):
+    products = (x - x.mean()).round(12) * (y - y.mean()).round(12)
+    return products.sum() / (math.sqrt(products @ products) or 1)
+
+
+def xi(x, y):
+    """With ties in x, which are broken at random, the range of values that can result."""
+    if len(set(x)) == len(x):
+        return stats.chatterjeexi(x, y).statistic
+    ranks, n = stats.rankdata(y, "max"), len(y)
+    runs = [ranks[x == value] for value in np.unique(x)]
+    fewest = sum(np.ptp(run) for run in runs)
+    most = sum(np.ptp(run) * (len(run) - 1) for run in runs)
+    most += sum(np.abs(a[:, None] - b).max() for a, b in itertools.pairwise(runs))
+    at_least = stats.rankdata(-y, "max")
+    return tuple(
+        1 - n * jumps / (2 * (at_least * (n - at_least)).sum()) for jumps in (most, fewest)
+    )
+
+
 STATISTICS = {
     "pearson": pearson,
     "pearson_permutation": pearson,
@@ -146,4 +184,9 @@ STATISTICS = {
     "taustar": lambda x, y: taustar(x, y) if len(x) <= 14 else taustar_by_pairs(x, y),
     "mi_kde": mi_kde,
     "hhg_pearson": hhg,
+    "xi": xi,
+    "percentage_bend": percentage_bend,
+    "rankit": rankit,
+    "pearson_studentized": pearson_studentized,
+    "combined": mi_kde,
 }

@@ -6,10 +6,10 @@ The worker's classes add the computation. Their pydantic fields are their option
 import hashlib
 import json
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from corrpower_schema.fields import Section, canonical_keys, match_name
 from corrpower_schema.settings import Limits
@@ -38,9 +38,15 @@ class Level:
 class TestDeclaration(Section):
     name: ClassVar[str]
     quadratic: ClassVar[bool] = False
-    """Whether time or memory grows with the square of n."""
+    """Whether time or memory grows with the square of n, which lowers the largest n."""
     coefficient_range: ClassVar[tuple[float, float] | None] = None
     """The bounds of the statistic, if it has any."""
+    example: ClassVar[dict[str, Any]] = {}
+    """Values for the required options, if there are any."""
+
+    @classmethod
+    def typical(cls) -> Self:
+        return cls.parse(cls.example)
 
     @property
     def min_n(self) -> int:
@@ -50,15 +56,20 @@ class TestDeclaration(Section):
         return min(limits.max_n, limits.max_n_quadratic) if self.quadratic else limits.max_n
 
     @property
+    def correlation_tested(self) -> Literal["values", "ranks"] | None:
+        """Whose correlation the test asks about, if it asks about any."""
+        return None
+
+    @property
     def permutation_count(self) -> int:
         return 0
 
     def with_default_permutations(self, permutations: int) -> Self:
         return self
 
-    def fewest_permutations(self, alpha: Fraction) -> int:
-        """With fewer permutations than this the test could never reject."""
-        return 0
+    def components(self, alpha: Fraction) -> Iterator[tuple["TestDeclaration", Fraction]]:
+        """The tests that decide for this one, each with the level that it must be able to reach."""
+        yield self, alpha
 
     @abstractmethod
     def seconds(self, n: int, level: Level) -> float:
@@ -69,22 +80,35 @@ class TestDeclaration(Section):
         return {"name": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
 
 
+@dataclass(frozen=True)
+class Population:
+    """What is true of X and Y, which decides whether a rejection is an error."""
+
+    independent: bool
+    r: float | None
+    """Their correlation, if it exists."""
+    ranks_correlate: bool = False
+    """Set where r is zero although the correlation of their ranks is not."""
+
+
 class ScenarioDeclaration(Section):
     model: ClassVar[str]
 
+    @abstractmethod
+    def population(self, n: int) -> Population: ...
+
     @property
     @abstractmethod
-    def independent(self) -> bool:
-        """Whether X and Y are independent, so that a rejection is a type I error."""
+    def calibrated(self) -> bool:
+        """Whether `population` needs numerical work, which takes some hundredths of a second."""
 
     @property
-    def population_r(self) -> float | None:
-        """The correlation of X and Y, if it exists and is known."""
-        return None
+    @abstractmethod
+    def min_n(self) -> int: ...
 
+    @abstractmethod
     def seconds(self, n: int) -> float:
         """Estimated CPU time to draw one data set."""
-        return 5e-8 + 2e-8 * n
 
     def entry(self) -> dict[str, Any]:
         return {"model": self.model, **self.model_dump(mode="json", exclude_defaults=True)}
@@ -93,9 +117,9 @@ class ScenarioDeclaration(Section):
         """What decides the data. Two spellings of one scenario must give the same."""
         return self.entry()
 
+    @abstractmethod
     def factors(self) -> dict[str, Any]:
         """The columns that describe this scenario in a table."""
-        return self.model_dump(mode="json", exclude_none=True)
 
 
 T_co = TypeVar("T_co", bound=TestDeclaration, covariant=True)

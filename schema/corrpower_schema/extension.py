@@ -7,7 +7,7 @@ from corrpower_schema.settings import Limits
 from corrpower_schema.study import Study, resolve_study
 
 _ADDED_TO = ("n", "alpha", "tests", "scenarios")
-_FIXED = ("seed", "permutations", "resampling_risk")
+_FIXED = ("seed", "permutations", "resampling_risk", "hypothesis")
 
 
 def extend_study(earlier: Study, addition: object, catalog: AnyCatalog, limits: Limits) -> Study:

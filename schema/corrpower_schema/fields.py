@@ -33,13 +33,27 @@ def shown(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def describe(value: Any) -> Any:
+    """A setting as one value of a table's column."""
+    if isinstance(value, list):
+        return "/".join(str(describe(item)) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "values" in value:
+        return f"pilot {value['column']}"
+    parts = ", ".join(
+        f"{k}={describe(v)}" for k, v in value.items() if k != "name" and v is not None
+    )
+    return f"{value['name']}({parts})" if "name" in value else parts
+
+
 def match_name(name: object, valid: Collection[str], what: str, *place: str | int) -> str:
     """The valid name that `name` spells, or an error that offers the nearest one."""
     if (key := canonical(name)) in valid:
         return key
     nearest = difflib.get_close_matches(key[:100], valid, n=1)
     hint = f"did you mean '{nearest[0]}'? Valid" if nearest else "valid"
-    raise InputError(f"unknown {what} {shown(name)}; {hint}: {', '.join(valid)}", *place)
+    raise InputError(f"unknown {what} {shown(name)}; {hint}: {', '.join(valid) or 'none'}", *place)
 
 
 def canonical_keys(data: object) -> dict[str, Any]:
@@ -118,10 +132,15 @@ class Section(BaseModel):
         use_attribute_docstrings=True,
     )
 
+    @classmethod
+    def _spelled_out(cls, data: object) -> object:
+        """Turns a shorthand into keys and values."""
+        return data
+
     @model_validator(mode="before")
     @classmethod
     def _match_keys(cls, data: object) -> dict[str, Any]:
-        renamed = canonical_keys(data)
+        renamed = canonical_keys(cls._spelled_out(data))
         for key in renamed:
             match_name(key, cls.__pydantic_fields__, "key", key[:60])
         return renamed
@@ -141,6 +160,11 @@ def _problems(error: ErrorDetails) -> list[Problem]:
     if error["type"] == "missing":
         return [Problem("this key is required", error["loc"])]
     if error["type"] == "too_short":
-        return [Problem("the list is empty", error["loc"])]
+        size = error["ctx"]["min_length"]
+        return [
+            Problem("the list is empty" if size == 1 else f"list at least {size}", error["loc"])
+        ]
+    if error["type"] == "too_long":
+        return [Problem(f"the list is longer than {error['ctx']['max_length']:,}", error["loc"])]
     message = error["msg"].replace("Input should be", "must be", 1)
     return [Problem(f"{message}, got {shown(error['input'])}", error["loc"])]

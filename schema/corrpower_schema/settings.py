@@ -17,6 +17,7 @@ class Limits(BaseSettings):
 
     max_spec_bytes: PositiveInt = 10**6
     max_cells: PositiveInt = 10**5
+    max_calibrated: PositiveInt = 1000
     max_rows: PositiveInt = 2 * 10**6
     max_replicates: int = Field(10**8, gt=0, lt=2**31)
     max_permutations: PositiveInt = 10**6

@@ -1,11 +1,11 @@
 """The top level of a study spec. `study.py` resolves its tests and scenarios."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from corrpower_schema.declarations import Level
-from corrpower_schema.fields import Count, Number, Section, Text, as_list
+from corrpower_schema.fields import Choice, Count, Number, Section, Text, as_list
 
 Seed = Annotated[Count, Field(ge=0, lt=2**64)]
 Alpha = Annotated[Number, Field(ge=1e-10, lt=1)]
@@ -27,6 +27,8 @@ class StudySpec(Section):
     )
     resampling_risk: Annotated[Number, Field(ge=0, le=0.01)] | None = None
     """The chance allowed that stopping early changes a decision; alpha / 500 if not given."""
+    hypothesis: Annotated[Literal["independence", "zero_correlation"], Choice] = "independence"
+    """The null hypothesis, which decides which cells show type I error."""
     n: Annotated[list[Count], Field(min_length=1), _LISTED, _DISTINCT]
     """Sample sizes."""
     tests: Annotated[list[Any], Field(min_length=1, max_length=100), _LISTED]

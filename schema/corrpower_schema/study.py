@@ -4,16 +4,19 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from corrpower_schema.declarations import AnyCatalog, ScenarioDeclaration, TestDeclaration, digest
 from corrpower_schema.errors import InputError, Problem
-from corrpower_schema.fields import Section, Text, as_list, canonical_keys, shown
+from corrpower_schema.fields import Section, Text, as_list, canonical_keys, describe, shown
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec import StudySpec
 
 T = TypeVar("T")
+
+_WHOLE = Fraction(1)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Cell:
     scenario: ScenarioDeclaration
     scenario_key: str
     n: int
+    kind: Literal["type_i_error", "power"]
+    population_r: float | None
 
 
 @dataclass(frozen=True)
@@ -39,10 +44,7 @@ class Study:
     """In canonical spelling, as plain JSON data."""
     tests: Sequence[StudyTest]
     scenarios: dict[str, ScenarioDeclaration]
-
-    @cached_property
-    def cells(self) -> list[Cell]:
-        return [Cell(s, key, n) for key, s in self.scenarios.items() for n in self.spec.n]
+    cells: list[Cell]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -57,25 +59,30 @@ def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
     check_limit(spec.replicates, limits.max_replicates, "replicates", "replicates")
     check_limit(spec.permutations, limits.max_permutations, "permutations", "permutations")
     blocks = _each("scenarios", spec.scenarios, _factor_levels)
-    cells = len(spec.n) * sum(math.prod(map(len, block.values())) for block in blocks)
-    check_limit(cells, limits.max_cells, "cells (scenarios times sample sizes)", "scenarios")
-    rows = cells * len(spec.tests) * len(spec.alpha)
+    size = len(spec.n) * sum(math.prod(map(len, block.values())) for block in blocks)
+    check_limit(size, limits.max_cells, "cells (scenarios times sample sizes)", "scenarios")
+    rows = size * len(spec.tests) * len(spec.alpha)
     check_limit(rows, limits.max_rows, "result rows (cells times tests times alphas)", "tests")
 
     written = _each("tests", spec.tests, lambda entry: _read_test(entry, spec, catalog, limits))
-    tests = _label_tests([(t.with_default_permutations(spec.permutations), n) for t, n in written])
+    tests = label_tests([(t.with_default_permutations(spec.permutations), n) for t, n in written])
     _check_replicate_cost(tests, spec, limits)
 
-    expanded = _each("scenarios", blocks, lambda block: list(_expand(block, catalog)))
+    calibrated = itertools.count(1)
+    expanded = _each("scenarios", blocks, lambda b: list(_expand(b, catalog, calibrated, limits)))
     scenarios: dict[str, ScenarioDeclaration] = {}
-    for scenario in itertools.chain.from_iterable(expanded):
-        scenarios.setdefault(digest(scenario.identity()), scenario)
 
+    def new_cells(block: list[ScenarioDeclaration]) -> Iterator[Cell]:
+        for scenario in block:
+            if scenarios.setdefault(key := digest(scenario.identity()), scenario) is scenario:
+                yield from (_cell(scenario, key, n, spec, tests) for n in spec.n)
+
+    cells = _each("scenarios", expanded, lambda block: list(new_cells(block)))
     canonical = {
         "tests": [t.entry() | ({"label": label} if label else {}) for t, label in written],
         "scenarios": list(map(_canonical_block, blocks, expanded)),
     }
-    return Study(spec.model_copy(update=canonical), tests, scenarios)
+    return Study(spec.model_copy(update=canonical), tests, scenarios, list(itertools.chain(*cells)))
 
 
 def check_limit(value: int, limit: int, what: str, *place: str | int) -> None:
@@ -89,7 +96,8 @@ def check_test(test: TestDeclaration, sizes: Sequence[int], limits: Limits) -> N
     if min(sizes) < test.min_n:
         raise InputError(f"{test.name} needs n of at least {test.min_n}, got {shown(min(sizes))}")
     check_limit(max(sizes), test.max_n(limits), f"as n for {test.name}")
-    check_limit(test.permutation_count, limits.max_permutations, "permutations", "permutations")
+    most = max(part.permutation_count for part, _ in test.components(_WHOLE))
+    check_limit(most, limits.max_permutations, "permutations", "permutations")
 
 
 def _each(key: str, entries: Sequence[Any], read: Callable[[Any], T]) -> list[T]:
@@ -120,16 +128,20 @@ def _read_test(
     written = catalog.test(options)
     test = written.with_default_permutations(spec.permutations)
     check_test(test, spec.n, limits)
-    fewest = max(test.fewest_permutations(level.alpha) for level in spec.levels)
-    if test.permutation_count < fewest:
+    if spec.hypothesis == "zero_correlation" and not test.correlation_tested:
         raise InputError(
-            f"with {test.permutation_count} permutations {test.name} can never reject at "
-            f"alpha {min(spec.alpha):g}; use at least {fewest:,}"
+            f"{test.name} tests independence, not zero correlation; remove it, or the `hypothesis`"
         )
+    for part, alpha in test.components(min(level.alpha for level in spec.levels)):
+        if 0 < part.permutation_count < (fewest := math.ceil(1 / alpha) - 1):
+            raise InputError(
+                f"with {part.permutation_count} permutations {test.name} can never reject at "
+                f"alpha {min(spec.alpha):g}; use at least {fewest:,}"
+            )
     return written, label
 
 
-def _label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[StudyTest]:
+def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[StudyTest]:
     """A test written twice counts once. Namesakes are told apart by the options that differ."""
     labels: dict[TestDeclaration, str | None] = {}
     for test, label in entries:
@@ -138,10 +150,10 @@ def _label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[
         labels[test] = label or labels.get(test)
     tests: list[StudyTest] = []
     for test, label in labels.items():
-        namesakes = [other.model_dump() for other in labels if other.name == test.name]
+        namesakes = [other.model_dump(mode="json") for other in labels if other.name == test.name]
         differing = [
-            f"{option}={value}"
-            for option, value in test.model_dump(exclude_none=True).items()
+            f"{option}={describe(value)}"
+            for option, value in test.model_dump(mode="json", exclude_none=True).items()
             if any(other[option] not in (value, None) for other in namesakes)
         ]
         label = label or (f"{test.name}({', '.join(differing)})" if differing else test.name)
@@ -173,9 +185,37 @@ def _factor_levels(block: object) -> dict[str, list[Any]]:
     return levels
 
 
-def _expand(block: dict[str, list[Any]], catalog: AnyCatalog) -> Iterator[ScenarioDeclaration]:
+def _expand(
+    block: dict[str, list[Any]], catalog: AnyCatalog, calibrated: Iterator[int], limits: Limits
+) -> Iterator[ScenarioDeclaration]:
     for values in itertools.product(*block.values()):
-        yield catalog.scenario(dict(zip(block, values, strict=True)))
+        scenario = catalog.scenario(dict(zip(block, values, strict=True)))
+        if scenario.calibrated and next(calibrated) > limits.max_calibrated:
+            raise InputError(
+                f"more than the limit of {limits.max_calibrated:,} scenarios have options, margins "
+                "or formulas that need numerical calibration"
+            )
+        yield scenario
+
+
+def _cell(
+    scenario: ScenarioDeclaration, key: str, n: int, spec: StudySpec, tests: Sequence[StudyTest]
+) -> Cell:
+    if n < scenario.min_n:
+        raise InputError(f"this scenario needs n of at least {scenario.min_n}, got {n}")
+    population = scenario.population(n)
+    null = population.independent
+    if spec.hypothesis == "zero_correlation" and not null:
+        if population.r is None:
+            raise InputError("zero_correlation cannot be tested where no correlation exists")
+        null = population.r == 0
+        of_ranks = [t.label for t in tests if t.test.correlation_tested == "ranks"]
+        if null and population.ranks_correlate and of_ranks:
+            raise InputError(
+                f"X and Y are uncorrelated here but their ranks are not, so {of_ranks[0]} does not "
+                "test zero_correlation"
+            )
+    return Cell(scenario, key, n, "type_i_error" if null else "power", population.r)
 
 
 def _canonical_block(

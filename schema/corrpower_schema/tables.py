@@ -76,10 +76,7 @@ scenarios = Table(
     Column("key", Text, nullable=False),
     Column("entry", JSON, nullable=False),
     Column("factors", JSON, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("population_r", Double),
     UniqueConstraint("study", "key"),
-    CheckConstraint("kind IN ('type_i_error', 'power')", "kind"),
 )
 
 cells = Table(
@@ -88,9 +85,12 @@ cells = Table(
     *_part_of_study(),
     Column("scenario", Integer, nullable=False),
     Column("n", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("population_r", Double),
     _refers_to("scenario", "scenarios"),
     UniqueConstraint("study", "scenario", "n"),
     CheckConstraint("n > 0", "n"),
+    CheckConstraint("kind IN ('type_i_error', 'power')", "kind"),
 )
 
 # Which tests a chunk runs, and at which alphas. An extension adds lists of what is missing.

@@ -37,7 +37,7 @@ class Counts:
     rejections: int
     undefined: int
     decisions: bytes
-    """One bit a replicate, first replicate in the highest bit."""
+    """One bit a replicate, first replicate in the lowest bit."""
     histogram: bytes | None = None
     """Little-endian 32-bit counts in equal bins over the coefficient's range, if it has one."""
     positive: int | None = None

@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from corrpower.local import run
     from corrpower.results import Results
     from corrpower.single import TestResult, run_test
+    from corrpower.solver import solve
 
-__all__ = ["Client", "Results", "TestResult", "run", "run_test"]
+__all__ = ["Client", "Results", "TestResult", "run", "run_test", "solve"]
 
 _HOMES = {
     "Client": "client",
@@ -17,6 +18,7 @@ _HOMES = {
     "TestResult": "single",
     "run": "local",
     "run_test": "single",
+    "solve": "solver",
 }
 
 

@@ -4,11 +4,15 @@ import json
 import time
 import uuid
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
+from pydantic import SecretStr
 
+from corrpower.analysis.data import StudyData
+from corrpower.analysis.sample import Sample
 from corrpower.progress import Watcher
 from corrpower.results import Results
 from corrpower.sources import SpecSource, load_spec
@@ -42,6 +46,7 @@ class Client:
         if base.scheme not in ("http", "https") or not base.host:
             hint = "set it to the service's address, such as http://127.0.0.1:8000"
             raise errors.InputError(hint, "CORRPOWER_URL")
+        self._address = str(url), SecretStr(token)
         headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         self._http = httpx.Client(
             base_url=base, headers=headers, timeout=httpx.Timeout(300, connect=5)
@@ -79,7 +84,15 @@ class Client:
         return StudyPage(**self._request("GET", "/studies", params=page).json())
 
     def results(self, study_id: str) -> Results:
-        return Results(study_id, self._request("GET", _path(study_id, "/results")).json())
+        rows = self._request("GET", _path(study_id, "/results")).json()
+        return Results(study_id, rows, partial(_fetch_data, *self._address, study_id))
+
+    def data(self, study_id: str) -> StudyData:
+        return StudyData(**self._request("GET", _path(study_id, "/data")).json())
+
+    def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
+        which = {"cell": cell, "replicate": replicate}
+        return Sample(**self._request("GET", _path(study_id, "/sample"), params=which).json())
 
     def cancel(self, study_id: str) -> StudyStatus:
         return StudyStatus(**self._request("POST", _path(study_id, "/cancel")).json())
@@ -115,6 +128,12 @@ class Client:
             if time.monotonic() >= deadline:
                 raise failure
             time.sleep(0.5)
+
+
+def _fetch_data(url: str, token: SecretStr, study_id: str) -> StudyData:
+    """On a connection of its own, because results outlive the `Client` that gave them."""
+    with Client(url, token.get_secret_value()) as client:
+        return client.data(study_id)
 
 
 def _path(study_id: str, action: str = "") -> str:

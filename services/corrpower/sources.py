@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from corrpower.pilot import with_pilot_values
 from corrpower_schema.document import Document, read_document
 from corrpower_schema.errors import InputError
 from corrpower_schema.fields import canonical
@@ -16,10 +18,11 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 
 
 def load_spec(source: SpecSource, limits: Limits) -> Document:
+    """A `Document` is what the service has received, so no file that it names is opened."""
     if isinstance(source, Document):
         return source
     if not isinstance(source, str | os.PathLike):
-        return Document(source)
+        return Document(with_pilot_values(source, Path()))
     path = Path(source).expanduser()
     if canonical(source) in PRESETS and not path.is_file():
         path = PRESETS[canonical(source)]
@@ -31,4 +34,6 @@ def load_spec(source: SpecSource, limits: Limits) -> Document:
             f"cannot read {source}: {error.strerror}. "
             f"Give a YAML or JSON file, or a preset: {', '.join(PRESETS)}"
         ) from None
-    return read_document(text, limits.max_spec_bytes)
+    document = read_document(text, limits.max_spec_bytes)
+    with document.locating():
+        return replace(document, data=with_pilot_values(document.data, path.parent))

@@ -2,24 +2,30 @@
 
 import platform
 import threading
+from functools import partial
 from importlib.metadata import version
 from typing import Self
 
 from corrpower import aggregator
+from corrpower.analysis.condense import study_data
+from corrpower.analysis.data import StudyData
+from corrpower.analysis.redraw import draw_sample
+from corrpower.analysis.sample import Sample
 from corrpower.results import Results
 from corrpower.sources import SpecSource, load_spec
 from corrpower_migrations import migrate
 from corrpower_schema.database import Database, Record
-from corrpower_schema.errors import ConflictError
+from corrpower_schema.errors import ConflictError, InputError
 from corrpower_schema.extension import extend_study
-from corrpower_schema.fields import canonical_keys
+from corrpower_schema.fields import canonical_keys, shown
 from corrpower_schema.plan import Plan, plan_study
 from corrpower_schema.settings import Settings
 from corrpower_schema.status import StudyPage, StudyStatus
-from corrpower_schema.store import progress
+from corrpower_schema.store import progress, totals
 from corrpower_schema.store import studies as stored
 from corrpower_schema.study import Study, check_limit, resolve_study
 from corrpower_schema.tables import chunks
+from corrpower_schema.work import Work
 from corrpower_worker.catalog import catalog
 from corrpower_worker.engine_version import ENGINE_VERSION
 
@@ -85,7 +91,25 @@ class Studies:
 
     def results(self, study_id: str) -> Results:
         with self.database.read() as connection:
-            return Results(study_id, aggregator.result_rows(connection, study_id))
+            rows = aggregator.result_rows(connection, study_id)
+        return Results(study_id, rows, partial(_fetch_data, self.settings, study_id))
+
+    def data(self, study_id: str) -> StudyData:
+        with self.database.read() as connection:
+            return study_data(connection, study_id)
+
+    def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
+        with self.database.read() as connection:
+            _require_this_engine(study := stored.get(connection, study_id))
+            cells = {row.number: row for row in totals.described_cells(connection, study_id)}
+            scenarios = totals.scenario_entries(connection, study_id)
+        sizes = {"cell": (cell, len(cells)), "replicate": (replicate, study.spec["replicates"])}
+        for name, (number, size) in sizes.items():
+            if not 0 <= number < size:
+                raise InputError(f"must be from 0 to {size - 1}, got {shown(number)}", name)
+        scenario, n = scenarios[cells[cell].scenario], cells[cell].n
+        work = Work(study.spec["seed"], None, scenario, n, replicate, replicate + 1, [])
+        return draw_sample(work, cell, study.tests)
 
     def cancel(self, study_id: str) -> StudyStatus:
         with self.database.write() as connection:
@@ -118,6 +142,12 @@ class Studies:
         with self.database.write() as connection:
             stored.get_for_change(connection, study_id)
             stored.delete(connection, study_id)
+
+
+def _fetch_data(settings: Settings, study_id: str) -> StudyData:
+    """On a connection of its own, because results outlive the `Studies` that gave them."""
+    with Studies(settings) as studies:
+        return studies.data(study_id)
 
 
 def _require_this_engine(study: Record) -> None:

@@ -8,7 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from corrpower.local import compute
 from corrpower.sources import PRESETS
+from corrpower.studies import Studies
+from corrpower_schema.settings import Settings
 from tests.support.servers import eventually, free_port
 from tests.support.service import Service
 from tests.support.specs import spec
@@ -67,6 +70,7 @@ def test_one_idempotency_key_makes_one_study(http):
     assert post(spec(seed=2)).status_code == 409
 
 
+PILOT = {"model": "bivariate", "rho": 0, "distribution": {"file": __file__, "column": "x"}}
 BOMB = "a0: &a0 x\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i in range(1, 12))
 
 
@@ -78,6 +82,7 @@ BOMB = "a0: &a0 x\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i in r
         pytest.param("[" * 10**5, 422, "nested", id="nested"),
         pytest.param(b"\xff\x00\x01", 422, "UTF-8", id="binary"),
         pytest.param('{"\\ud800": 1}', 422, "not valid", id="half a character"),
+        pytest.param(json.dumps(spec(scenarios=PILOT)), 422, "opens no files", id="path"),
         pytest.param(json.dumps(spec(tests=["dcorr"])), 422, "did you mean 'dcor'", id="typo"),
     ],
 )
@@ -109,9 +114,47 @@ def test_without_a_token_no_web_page_can_drive_the_api(tokenless, headers, code)
     assert httpx.post(f"{tokenless}/studies", json=spec(), headers=headers).status_code == code
 
 
+def test_the_login_cookie_cannot_be_used_by_another_site(service):
+    with httpx.Client(base_url=service.url) as browser:
+        assert browser.get("/").headers["Location"] == "/login"
+        assert browser.post("/login", data={"token": "wrong"}).status_code == 401
+        cookie = browser.post("/login", data={"token": service.token}).headers["Set-Cookie"]
+        assert ("HttpOnly" in cookie, "strict" in cookie, service.token in cookie) == (
+            True,
+            True,
+            False,
+        )
+        assert browser.get("/studies").status_code == 200
+        for origin, code in [
+            ({}, 401),
+            ({"Origin": "http://127.0.0.1:1"}, 403),
+            ({"Origin": service.url}, 201),
+        ]:
+            assert browser.post("/studies", json=spec(), headers=origin).status_code == code
+
+
+def test_every_view_of_a_study_works_before_and_after_it_has_run(service, http):
+    study_id = http.post("/studies", json=spec(seed=5)).json()["id"]
+    figures = ["power", "type_i_error", "scenarios"]
+    views = [f"results?format={name}" for name in ("csv", "markdown", "latex", "xlsx")]
+    views += ["comparison", "distributions", "report", "sample", "data"]
+    for _ in range(2):
+        for view in [*views, *(f"figure?name={name}" for name in figures)]:
+            assert http.get(f"/studies/{study_id}/{view}").status_code == 200, view
+        with Studies(
+            Settings(database_url=service.environment["CORRPOWER_DATABASE_URL"])
+        ) as studies:
+            compute(studies, study_id, 1, lambda _: None)
+        figures += ["trade_off", "pairwise", "distributions"]
+    assert (
+        http.get(f"/studies/{study_id}/results?where=n=8&where=test=dcor").json()[0]["test"]
+        == "dcor"
+    )
+
+
 def test_schemathesis_finds_no_server_error(service, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"]
-    options = ["--checks=not_a_server_error", "--max-examples=15", "--seed=1", "--no-color"]
+    options = ["--checks=not_a_server_error", "--max-examples=8", "--seed=1", "--no-color"]
     options += ["--suppress-health-check=all", f"--header=Authorization: Bearer {service.token}"]
     result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

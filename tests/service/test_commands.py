@@ -73,9 +73,17 @@ def test_every_command_works_on_the_service(service, tmp_path):
     assert "done, 100%" in run("extend", study_id, write(tmp_path, {"n": 12}), "--wait")
     assert counts(service.client.results(study_id)) == counts(corrpower.run(spec(n=[8, 12, 30])))
     assert "Type I error at alpha 0.05" in run("table", study_id)
-    assert run("table", study_id, "--format", "csv") == service.client.results(study_id).to_csv()
+    assert run("table", study_id, "--format", "csv") == service.client.results(study_id).table(
+        "csv"
+    )
     assert json.loads(run("status", study_id, "--json"))["progress"] == 1
     assert study_id in run("list")
+    local = corrpower.run(spec(n=[8, 12, 30]))
+    assert run("compare", study_id) == f"{local.compare()}\n"
+    assert "# dcor: statistic" in run("sample", study_id, "--cell", 1, "--replicate", 7)
+    assert "Share of positive values" in run("distributions", study_id)
+    run("report", study_id, "-o", tmp_path / "report.html")
+    assert local.compare().advice[0] in (tmp_path / "report.html").read_text()
     run("delete", study_id)
     gone = cli("status", study_id, **service.environment)
     assert (gone.returncode, "no study has the id" in gone.stderr) == (2, True)
@@ -88,6 +96,17 @@ def test_the_servers_complaint_gets_its_line_in_the_users_file(service, tmp_path
     result = cli("submit", tmp_path / "bad.yaml", **service.environment)
     assert result.returncode == 2
     assert result.stderr == "error: line 5, scenarios[0].rho: must be less than 1, got 2\n"
+
+
+def test_solve_and_pilot_data_work_on_the_service(service, tmp_path):
+    (tmp_path / "pilot.csv").write_text("score\n1\n1\n2\n3\n3\n5\n")
+    margin = {"file": "pilot.csv", "column": "score"}
+    scenario = {"model": "bivariate", "rho": 0.7, "distribution": margin}
+    path = write(tmp_path, {"tests": "spearman", "replicates": 500, "scenarios": scenario})
+    before = service.client.list().total
+    remote = cli("solve", path, "--format", "csv", **service.environment)
+    assert remote.stdout == corrpower.solve(path).to_csv(), remote.stderr
+    assert service.client.list().total == before
 
 
 def test_a_wrong_token_is_named(service):

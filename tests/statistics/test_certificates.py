@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from corrpower.conformance.samples import MARGINS, batch_of, draw, named
 from corrpower_schema.declarations import Level
 from corrpower_worker.association.hhg.certificate import centre_scores, score_bound
 from corrpower_worker.batch import Batch, Source, carry_on
@@ -17,7 +18,6 @@ from corrpower_worker.permutation.certificates import (
 )
 from corrpower_worker.permutation.pool import pooled_values
 from tests import naive
-from tests.support.batches import MARGINS, batch_of, draw, named
 
 
 @pytest.mark.parametrize("n", [4, 5, 7])

@@ -11,7 +11,6 @@ from scipy import stats
 
 from corrpower import run_test
 from corrpower_worker.association.hoeffding_limit import limiting_tail
-from corrpower_worker.catalog import catalog
 
 DATA_SETS = json.loads((Path(__file__).parents[1] / "reference/r-values.json").read_text())
 
@@ -22,7 +21,6 @@ DATA_SETS = json.loads((Path(__file__).parents[1] / "reference/r-values.json").r
         pytest.param(data, entry, id=f"{data['name']}-{entry['test']}")
         for data in DATA_SETS
         for entry in data["expected"]
-        if entry["test"] in catalog().tests
     ],
 )
 def test_against_r(data, expected):

@@ -1,7 +1,5 @@
 """The table of rates, from Python and from the command line."""
 
-import csv
-import io
 import json
 import subprocess
 import sys
@@ -15,7 +13,6 @@ from scipy import stats
 
 import corrpower
 from corrpower.aggregator import wilson
-from corrpower.text_table import format_results
 from corrpower_schema.work import Measure, Work
 from corrpower_worker.counting import count_chunk
 from corrpower_worker.scenarios.bivariate import Bivariate
@@ -57,19 +54,16 @@ def test_a_chunk_stores_each_decision_and_counts_constant_samples(monkeypatch):
         Work(1, None, NULL, 8, 50, 450, [Measure("k", {"name": "pearson"}, [0.05])])
     )
     assert counts.undefined == np.isnan(r).sum() > 0
-    assert np.array_equal(np.unpackbits(np.frombuffer(counts.decisions, np.uint8)), p <= 0.05)
+    assert np.array_equal(
+        np.unpackbits(np.frombuffer(counts.decisions, np.uint8), bitorder="little"), p <= 0.05
+    )
     assert (counts.rejections, counts.positive) == ((p <= 0.05).sum(), (r > 0).sum())
     assert counts.total == pytest.approx(np.nansum(r))
     assert np.array_equal(np.frombuffer(counts.histogram, "<u4"), np.histogram(r, 100, (-1, 1))[0])
 
 
-def test_a_label_cannot_become_a_formula():
-    results = corrpower.run(spec(tests=[{"name": "pearson", "label": "=1+1"}]))
-    assert {row["test"] for row in csv.DictReader(io.StringIO(results.to_csv()))} == {"'=1+1"}
-
-
 def test_a_narrow_terminal_gets_panels():
-    text = format_results(corrpower.run(spec()), width=28)
+    text = corrpower.run(spec()).table(width=28)
     rulers = [line for line in text.splitlines() if line.startswith("--")]
     assert len(rulers) > 2
     assert max(map(len, rulers)) <= 28

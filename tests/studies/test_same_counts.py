@@ -20,7 +20,7 @@ from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, PLUGINS, cli
 from tests.support.specs import NULL, counts, spec
 
-EVERY_TEST = list(catalog().tests)
+EVERY_TEST = [kind.typical().entry() for kind in catalog().tests.values()]
 
 
 def finish(studies, status):

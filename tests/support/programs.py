@@ -12,6 +12,7 @@ import rattler
 
 PACKAGES = {
     "servers": ["postgresql 18.*", "redis-server 8.*"],
+    "browser": ["firefox", "geckodriver"],
     "compose": ["docker-compose"],
 }
 

@@ -9,6 +9,7 @@ from corrpower_schema.declarations import Catalog
 from corrpower_schema.errors import CorrpowerError
 from corrpower_schema.fields import canonical
 from corrpower_worker.association.base import AssociationTest
+from corrpower_worker.association.combined import Combined
 from corrpower_worker.association.dcor import DistanceCorrelation
 from corrpower_worker.association.hhg import Hhg
 from corrpower_worker.association.hhg_pearson import HhgPearson
@@ -18,9 +19,13 @@ from corrpower_worker.association.kendall import Kendall
 from corrpower_worker.association.mi_kde import KernelMutualInformation
 from corrpower_worker.association.pearson import Pearson
 from corrpower_worker.association.pearson_permutation import PearsonPermutation
+from corrpower_worker.association.pearson_studentized import PearsonStudentized
+from corrpower_worker.association.percentage_bend import PercentageBend
+from corrpower_worker.association.rankit import Rankit
 from corrpower_worker.association.spearman import Spearman
 from corrpower_worker.association.taustar import TauStar
 from corrpower_worker.association.winsorized import Winsorized
+from corrpower_worker.association.xi import Xi
 from corrpower_worker.scenarios.base import Scenario
 from corrpower_worker.scenarios.bivariate import Bivariate
 from corrpower_worker.scenarios.signal_noise import SignalNoise
@@ -40,6 +45,11 @@ _TESTS: list[type[AssociationTest]] = [
     TauStar,
     KernelMutualInformation,
     HhgPearson,
+    Xi,
+    PercentageBend,
+    Rankit,
+    PearsonStudentized,
+    Combined,
 ]
 _MODELS: list[type[Scenario]] = [SignalNoise, Bivariate]
 

@@ -1,5 +1,6 @@
 """Computes one chunk: draws its data sets, runs the tests and counts the rejections."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -37,6 +38,8 @@ def batches(work: Work, seconds_each: float, checkpoint: Callable[[], None]) -> 
     for aligned in range(work.start - work.start % size, work.stop, size):
         start, stop = max(work.start, aligned), min(work.stop, aligned + size)
         x, y = scenario.replicates(work.seed, work.n, start, stop)
+        if not math.isfinite(x.sum() + y.sum()):
+            raise ArithmeticError("the scenario drew a value that is not a finite number")
         defined, replicates = varies(x) & varies(y), np.arange(start, stop)
         if defined.all():
             yield Batch(x, y, replicates, source)
@@ -67,7 +70,7 @@ class _Tally:
         undefined = len(self._statistics) - len(values)
         summary = self._summarize(values) if self.test.coefficient_range else ()
         for alpha, decisions in zip(self._measure.alphas, self._decisions, strict=True):
-            bits = np.packbits(decisions).tobytes()
+            bits = np.packbits(decisions, bitorder="little").tobytes()
             yield Counts(self._measure.key, alpha, int(decisions.sum()), undefined, bits, *summary)
 
     def _summarize(self, values: Floats) -> tuple[bytes, int, float, float]:

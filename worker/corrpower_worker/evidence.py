@@ -9,6 +9,8 @@ from corrpower_worker.arrays import Bools, Floats
 class Evidence(ABC):
     statistics: Floats
     """NaN where the test is undefined."""
+    resamples = False
+    """Whether decisions cost permutations, and may spend the resampling risk."""
 
     @abstractmethod
     def pvalues(self) -> Floats: ...

@@ -14,6 +14,6 @@ def compile_kernels() -> None:
     y = np.stack([noise[0], x[1] + noise[1] / 100, noise[2].round()])
     batch = Batch(x, y, np.arange(3), Source(0, "warm-up"))
     for kind in catalog().tests.values():
-        evidence = kind().with_default_permutations(99).examine(batch, {})
+        evidence = kind.typical().with_default_permutations(99).examine(batch, {})
         evidence.rejects(Level.of(0.05, None), varies(y))
         evidence.pvalues()

@@ -45,9 +45,6 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("entry", sa.JSON(), nullable=False),
         sa.Column("factors", sa.JSON(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("population_r", sa.Double(), nullable=True),
-        sa.CheckConstraint("kind IN ('type_i_error', 'power')", name=op.f("ck_scenarios_kind")),
         sa.ForeignKeyConstraint(
             ["study"], ["studies.id"], name=op.f("fk_scenarios_studies"), ondelete="CASCADE"
         ),
@@ -70,6 +67,9 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("scenario", sa.Integer(), nullable=False),
         sa.Column("n", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("population_r", sa.Double(), nullable=True),
+        sa.CheckConstraint("kind IN ('type_i_error', 'power')", name=op.f("ck_cells_kind")),
         sa.CheckConstraint("n > 0", name=op.f("ck_cells_n")),
         sa.ForeignKeyConstraint(
             ["study", "scenario"],

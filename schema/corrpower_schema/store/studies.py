@@ -114,8 +114,10 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
     for cell in study.cells:
         if (key := (scenario_numbers[cell.scenario_key], cell.n)) not in cell_numbers:
             cell_numbers[key] = len(cell_numbers)
-            new_cells.append((study_id, cell_numbers[key], *key))
-    bulk_insert(connection, cells, ["study", "number", "scenario", "n"], new_cells)
+            new_cells.append((study_id, cell_numbers[key], *key, cell.kind, cell.population_r))
+    bulk_insert(
+        connection, cells, ["study", "number", "scenario", "n", "kind", "population_r"], new_cells
+    )
 
     first_worklist = count_rows(connection, worklists, study_id)
     settings = {"seed": study.spec.seed, "resampling_risk": study.spec.resampling_risk}
@@ -153,8 +155,6 @@ def _add_scenarios(connection: Connection, study_id: str, study: Study) -> dict[
             "key": key,
             "entry": scenario.entry(),
             "factors": {"model": scenario.model, **scenario.factors()},
-            "kind": "type_i_error" if scenario.independent else "power",
-            "population_r": scenario.population_r,
         }
         for key, scenario in study.scenarios.items()
         if key not in numbers

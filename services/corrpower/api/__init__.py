@@ -8,7 +8,7 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import Depends, FastAPI
 
-from corrpower.api import access, failures, routes
+from corrpower.api import access, failures, results, routes, web
 from corrpower.studies import Studies
 from corrpower_schema.settings import Settings
 
@@ -32,7 +32,10 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.studies = studies
     failures.install(app)
     app.include_router(routes.health)
-    app.include_router(routes.router, dependencies=[Depends(access.require_token)])
+    for router in (routes.router, results.router):
+        app.include_router(router, dependencies=[Depends(access.require_token)])
+    app.include_router(web.entrance)
+    app.include_router(web.router)
     return app
 
 

@@ -1,6 +1,6 @@
-"""The routes. Each is one call to `Studies`."""
+"""The routes that create and manage studies. Each is one call to `Studies`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from sqlalchemy import select
@@ -12,12 +12,12 @@ from corrpower_schema.json_schema import spec_schema
 from corrpower_schema.status import StudyPage, StudyStatus
 from corrpower_worker.catalog import catalog
 
-_FAILURES: dict[int | str, dict[str, Any]] = {
+FAILURES: dict[int | str, dict[str, Any]] = {
     code: {"model": Failure} for code in (401, 403, 404, 409, 413, 422, 503)
 }
 
 health = APIRouter(responses={503: {"model": Failure}})
-router = APIRouter(prefix="/studies", responses=_FAILURES)
+router = APIRouter(prefix="/studies", responses=FAILURES)
 
 
 async def _studies(request: Request) -> Studies:
@@ -28,16 +28,20 @@ async def _studies(request: Request) -> Studies:
 Service = Annotated[Studies, Depends(_studies)]
 
 
-async def limited_body(request: Request, studies: Service) -> bytes:
+async def read_body(request: Request, max_bytes: int) -> bytes:
     """Stops reading at the limit, whatever length the client has declared."""
     body = bytearray()
     async for part in request.stream():
         body += part
-        check_size(len(body), studies.settings.max_spec_bytes)
+        check_size(len(body), max_bytes)
     return bytes(body)
 
 
-def _document(body: Annotated[bytes, Depends(limited_body)], studies: Service) -> Document:
+async def _body(request: Request, studies: Service) -> bytes:
+    return await read_body(request, studies.settings.max_spec_bytes)
+
+
+def _document(body: Annotated[bytes, Depends(_body)], studies: Service) -> Document:
     return read_document(body, studies.settings.max_spec_bytes)
 
 
@@ -83,16 +87,6 @@ def list_studies(
 @router.get("/{study_id}")
 def status(studies: Service, study_id: str) -> StudyStatus:
     return studies.status(study_id)
-
-
-@router.get("/{study_id}/results", responses={200: {"content": {"text/csv": {}}}})
-def results(studies: Service, study_id: str, format: Literal["json", "csv"] = "json") -> Response:
-    """One row for each cell, test and alpha. Partial while `replicates` is under `planned`."""
-    table = studies.results(study_id)
-    headers = {"Corrpower-Partial": str(table.partial).lower()}
-    if format == "csv":
-        return Response(table.to_csv(), headers=headers, media_type="text/csv")
-    return Response(table.to_json(), headers=headers, media_type="application/json")
 
 
 @router.post("/{study_id}/cancel")

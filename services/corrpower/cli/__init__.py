@@ -6,7 +6,7 @@ import sys
 import typer
 from platformdirs import user_cache_path
 
-from corrpower.cli import manage, processes, simulate
+from corrpower.cli import conclude, manage, processes, research, simulate
 from corrpower_schema.errors import CorrpowerError, InputError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (simulate, manage, processes):
+for group in (simulate, research, conclude, manage, processes):
     app.add_typer(group.commands)
 
 

@@ -3,10 +3,14 @@
 import os
 import shutil
 import sys
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from corrpower_schema.errors import InputError
 
 if TYPE_CHECKING:
     from corrpower.client import Client
@@ -14,11 +18,20 @@ if TYPE_CHECKING:
     from corrpower.studies import Studies
     from corrpower_schema.settings import Settings
 
+_SUFFIXES = {".md": "markdown", ".tex": "latex"} | {
+    f".{s}": s for s in ("csv", "json", "html", "xlsx")
+}
 
-class Format(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
+
+def _writable(path: Path | None) -> Path | None:
+    """Checked before the work, so that none is done in vain."""
+    if path and not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    return path
+
+
+def file_option(*names: str, help: str) -> object:
+    return typer.Option(*names, help=help, dir_okay=False, callback=_writable)
 
 
 Spec = Annotated[
@@ -26,13 +39,35 @@ Spec = Annotated[
     typer.Argument(metavar="SPEC", help="A YAML or JSON file, or quickstart, karch or tugran."),
 ]
 StudyId = Annotated[str, typer.Argument(metavar="ID", help="From `corrpower list`.")]
-FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 Replicates = Annotated[int | None, typer.Option(min=1, help="Instead of the spec's number.")]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads; default: all cores.")]
+Output = Annotated[Path | None, file_option("--output", "-o", help="Write to this file.")]
+PlainFormat = Annotated[Literal["table", "csv", "json"], typer.Option(case_sensitive=False)]
+TableFormat = Annotated[
+    Literal["table", "csv", "json", "markdown", "latex", "html", "xlsx"] | None,
+    typer.Option(case_sensitive=False, help="Default: by the output file's ending, or table."),
+]
+Filters = Annotated[
+    list[str] | None,
+    typer.Option("--where", help="Keep some rows, as in n=10,20 or test=dcor. May be repeated."),
+]
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def emit(content: str | bytes, output: Path | None = None) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    if output:
+        output.write_bytes(data)
+        say(f"Wrote {output}.")
+    else:
+        sys.stdout.buffer.write(data)
+
+
+def terminal_width() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
 def settings() -> "Settings":
@@ -52,28 +87,47 @@ def backend() -> "Client | Studies":
     return Studies(settings())
 
 
-def compute_here(studies: "Studies", study_id: str, workers: int | None, resume: str) -> None:
-    from corrpower.local import compute
-    from corrpower.progress import progress_display
-
+@contextmanager
+def interruptible(farewell: str) -> Iterator[None]:
     try:
-        with progress_display() as watch:
-            compute(studies, study_id, workers, watch).raise_unless_done()
+        yield
     except KeyboardInterrupt:
-        say(f"Stopped. Finished chunks are saved; {resume} resumes.")
+        say(farewell)
         # A normal exit would wait for, or tear LLVM from under, a thread that is compiling.
         os._exit(130)
 
 
-def print_results(results: "Results", format: Format) -> None:
-    from corrpower.text_table import format_results
+def compute_here(studies: "Studies", study_id: str, workers: int | None, resume: str) -> None:
+    from corrpower.local import compute
+    from corrpower.progress import progress_display
 
-    if format is Format.TABLE:
-        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-        print(format_results(results, width))
-        return
-    sys.stdout.buffer.write(
-        (results.to_csv() if format is Format.CSV else results.to_json()).encode()
-    )
-    if results.partial:
-        say("These results are partial: compare `replicates` with `planned`.")
+    farewell = f"Stopped. Finished chunks are saved; {resume} resumes."
+    with interruptible(farewell), progress_display() as watch:
+        compute(studies, study_id, workers, watch).raise_unless_done()
+
+
+def table_format(format: str | None, output: Path | None) -> str:
+    format = format or _SUFFIXES.get(output.suffix.lower() if output else "", "table")
+    if format == "xlsx" and not output and sys.stdout.isatty():
+        raise InputError("xlsx needs a file: add -o results.xlsx")
+    return format
+
+
+def print_results(
+    results: "Results",
+    format: str,
+    output: Path | None,
+    rows: str = "",
+    columns: str = "",
+    filters: list[str] | None = None,
+) -> None:
+    from corrpower.presentation.tables import read_filters, read_names
+
+    down, across, where = read_names(rows), read_names(columns), read_filters(filters or [])
+    if format == "xlsx":
+        emit(results.to_xlsx(rows=down, columns=across, where=where), output)
+    else:
+        width = None if output else terminal_width()
+        emit(results.table(format, rows=down, columns=across, where=where, width=width), output)
+    if results.partial and format in ("csv", "json"):
+        say("These results are partial: the study is unfinished.")

@@ -5,14 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corrpower.cli.common import (
-    Format,
-    FormatOption,
     Spec,
     StudyId,
     Workers,
     backend,
     compute_here,
-    print_results,
     say,
 )
 
@@ -49,15 +46,17 @@ def list_studies(
     as_json: AsJson = False,
 ) -> None:
     """List studies, newest first."""
-    from corrpower.text_table import align
+    from corrpower.presentation.tables import Table
+    from corrpower.presentation.text import to_text
 
     with backend() as studies:
         page = studies.list(limit, offset)
-    rows = [("id", "created", "state", "progress", "name")] + [
+    header = ("id", "created", "state", "progress", "name")
+    rows = [
         (s.id, f"{s.created_at.astimezone():%Y-%m-%d %H:%M}", s.state, s.percent, s.name)
         for s in page.studies
     ]
-    print(page.model_dump_json() if as_json else align(list(zip(*rows, strict=True))))
+    print(page.model_dump_json() if as_json else to_text([Table("", header, rows)]))
     if page.total > offset + limit:
         say(f"{page.total - offset - limit:,} more: add --offset {offset + limit}")
 
@@ -68,13 +67,6 @@ def status(study_id: StudyId, as_json: AsJson = False) -> None:
     with backend() as studies:
         found = studies.status(study_id)
     print(found.model_dump_json() if as_json else _describe(found))
-
-
-@commands.command()
-def table(study_id: StudyId, format: FormatOption = Format.TABLE) -> None:
-    """Print a study's results, also while it runs."""
-    with backend() as studies:
-        print_results(studies.results(study_id), format)
 
 
 @commands.command()

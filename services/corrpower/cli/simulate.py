@@ -1,20 +1,24 @@
 """Commands that work on a spec, on this machine."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from corrpower.cli.common import (
-    Format,
-    FormatOption,
+    Output,
     Replicates,
     Spec,
+    TableFormat,
     Workers,
     compute_here,
+    emit,
+    file_option,
     print_results,
     say,
     settings,
+    table_format,
 )
 
 commands = typer.Typer()
@@ -26,11 +30,14 @@ def run(
     replicates: Replicates = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Instead of the spec's seed.")] = None,
     workers: Workers = None,
-    format: FormatOption = Format.TABLE,
+    format: TableFormat = None,
+    output: Output = None,
+    report: Annotated[Path | None, file_option(help="Also write an HTML report.")] = None,
 ) -> None:
     """Run a study here and print its tables. The same spec again resumes."""
     from corrpower.studies import Studies, prepare
 
+    chosen_format = table_format(format, output)
     study, plan = prepare(spec, settings(), replicates=replicates, seed=seed)
     with Studies(settings()) as studies:
         status = studies.find_or_create(study, plan)
@@ -38,7 +45,9 @@ def run(
         earlier = f"; {status.percent} was already done" if status.progress else ""
         say(f"Study {status.id} ({status.name}): {size}{earlier}.")
         compute_here(studies, status.id, workers, "the same command")
-        print_results(studies.results(status.id), format)
+        print_results(results := studies.results(status.id), chosen_format, output)
+    if report:
+        emit(results.report(), report)
 
 
 @commands.command()
@@ -67,15 +76,16 @@ def check(
 @commands.command()
 def tests() -> None:
     """List the tests, with their options and sample sizes."""
-    from corrpower.text_table import align
+    from corrpower.presentation.tables import Table
+    from corrpower.presentation.text import to_text
     from corrpower_worker.catalog import catalog
 
-    rows = [("test", "n", "options", "what it is")]
+    rows = []
     for name, kind in catalog().tests.items():
-        sizes = f"{kind().min_n} to {kind().max_n(settings()):,}"
+        sizes = f"{kind.typical().min_n} to {kind.typical().max_n(settings()):,}"
         summary = (kind.__doc__ or "").partition("\n")[0]
         rows.append((name, sizes, ", ".join(kind.model_fields), summary))
-    print(align(list(zip(*rows, strict=True))))
+    print(to_text([Table("", ("test", "n", "options", "what it is"), rows)]))
 
 
 @commands.command()

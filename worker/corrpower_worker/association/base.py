@@ -2,8 +2,7 @@
 
 import math
 from abc import abstractmethod
-from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +12,8 @@ from corrpower_schema.fields import Choice, Count
 from corrpower_worker.arrays import Floats
 from corrpower_worker.batch import Batch
 from corrpower_worker.evidence import Evidence
-from corrpower_worker.permutation.engine import PermutationEvidence, enumerates
+from corrpower_worker.permutation.engine import PermutationEvidence
+from corrpower_worker.permutation.orders import Permutations, enumerates
 from corrpower_worker.permutation.pool import POOL_BITS, REPLICATES_PER_POOL
 from corrpower_worker.permutation.statistic import Statistic
 from corrpower_worker.permutation.stopping import typical_permutations
@@ -41,8 +41,15 @@ class AssociationTest(TestDeclaration):
 class CorrelationTest(AssociationTest):
     """A test whose statistic has a sign."""
 
-    coefficient_range = (-1.0, 1.0)
+    coefficient_range: ClassVar[tuple[float, float] | None] = (-1.0, 1.0)
     alternative: Alternative = "two_sided"
+
+    of_values: ClassVar[bool] = False
+    """Whether it is about the correlation of the values themselves, not a rank or robust one."""
+
+    @property
+    def correlation_tested(self) -> Literal["values", "ranks"]:
+        return "values" if self.of_values else "ranks"
 
     def toward_alternative(self, signed: Floats) -> Floats:
         """Turns a signed statistic into one whose large values favour the alternative."""
@@ -68,9 +75,6 @@ class ResamplingTest(AssociationTest):
     def with_default_permutations(self, permutations: int) -> Self:
         return self.model_copy(update={"permutations": self.permutations or permutations})
 
-    def fewest_permutations(self, alpha: Fraction) -> int:
-        return math.ceil(1 / alpha) - 1
-
 
 class PermutationTest(ResamplingTest):
     @abstractmethod
@@ -84,8 +88,10 @@ class PermutationTest(ResamplingTest):
         return sorting_seconds(n) + 4 * self.permutation_seconds(n)
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
-        seconds = self.permutation_seconds(batch.n)
-        return PermutationEvidence(self.statistic(batch), self.permutation_count, seconds)
+        permutations = Permutations(
+            batch, self.permutation_count, self.permutation_seconds(batch.n)
+        )
+        return PermutationEvidence(self.statistic(batch), permutations)
 
     def seconds(self, n: int, level: Level) -> float:
         if enumerates(n, self.permutation_count):

@@ -7,7 +7,6 @@ import numpy as np
 from corrpower_schema.declarations import Level
 from corrpower_worker.arrays import Bools, Floats
 from corrpower_worker.evidence import Evidence
-from corrpower_worker.permutation.engine import PermutationEvidence
 
 
 class BonferroniEvidence(Evidence):
@@ -16,16 +15,19 @@ class BonferroniEvidence(Evidence):
     def __init__(self, parts: Sequence[Evidence]) -> None:
         self._parts = parts
         self.statistics = parts[0].statistics
+        self.resamples = any(part.resamples for part in parts)
 
     def pvalues(self) -> Floats:
         smallest: Floats = np.fmin.reduce([part.pvalues() for part in self._parts])
-        return np.minimum(1.0, len(self._parts) * smallest)
+        return np.where(
+            np.isnan(self.statistics), np.nan, np.minimum(1, len(self._parts) * smallest)
+        )
 
     def rejects(self, level: Level, among: Bools) -> Bools:
-        resampled = [part for part in self._parts if isinstance(part, PermutationEvidence)]
-        each = Level(level.alpha / len(self._parts), level.risk / max(1, len(resampled)))
+        resampled = sum(part.resamples for part in self._parts)
+        each = Level(level.alpha / len(self._parts), level.risk / max(1, resampled))
         rejected = np.zeros_like(among)
         # What a formula has rejected needs no permutations.
-        for part in sorted(self._parts, key=lambda part: isinstance(part, PermutationEvidence)):
+        for part in sorted(self._parts, key=lambda part: part.resamples):
             rejected |= part.rejects(each, among & ~rejected)
         return rejected

@@ -1,4 +1,3 @@
-from fractions import Fraction
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -40,9 +39,6 @@ class Hoeffding(RankPermutationTest):
         if self.method == "asymptotic":
             return self
         return super().with_default_permutations(permutations)
-
-    def fewest_permutations(self, alpha: Fraction) -> int:
-        return 0 if self.method == "asymptotic" else super().fewest_permutations(alpha)
 
     def statistic(self, batch: Batch) -> Statistic:
         return _D(batch)

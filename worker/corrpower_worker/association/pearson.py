@@ -9,6 +9,7 @@ class Pearson(CorrelationTest):
     """Pearson's r, with the t test."""
 
     name = "pearson"
+    of_values = True
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         r = correlation(batch.x.values, batch.y.values)

@@ -1,9 +1,8 @@
-from functools import cached_property
-
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.base import CorrelationTest, PermutationTest, memory_penalty
+from corrpower_worker.association.signed import SignedStatistic
 from corrpower_worker.batch import Batch
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, safe_pvalue
@@ -14,6 +13,7 @@ class PearsonPermutation(PermutationTest, CorrelationTest):
     """Pearson's r, with a permutation p-value."""
 
     name = "pearson_permutation"
+    of_values = True
 
     def statistic(self, batch: Batch) -> Statistic:
         return _Correlation(batch, self)
@@ -22,25 +22,13 @@ class PearsonPermutation(PermutationTest, CorrelationTest):
         return 5e-9 + 4e-10 * n * memory_penalty(n)
 
 
-class _Correlation(Statistic):
+class _Correlation(SignedStatistic):
     def __init__(self, batch: Batch, test: CorrelationTest) -> None:
-        super().__init__(batch)
-        self._test = test
+        super().__init__(batch, test)
         self.tolerance = 4 * (batch.x.rounding + batch.y.rounding) + batch.n * EPSILON
 
-    def _signed(self, rows: Ints, orders: Positions) -> Floats:
+    def signed(self, rows: Ints, orders: Positions) -> Floats:
         return _mean_products(self.batch.x.standardized, self.batch.y.standardized, rows, orders)
-
-    def values(self, rows: Ints, orders: Positions) -> Floats:
-        return self._test.toward_alternative(self._signed(rows, orders))
-
-    @cached_property
-    def reported(self) -> Floats:
-        return self._signed(self.batch.rows, self.batch.pairing[:, None]).ravel()
-
-    @cached_property
-    def observed(self) -> Floats:
-        return self._test.toward_alternative(self.reported)
 
     def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
         """r^2 is the sum for the matrices x x' / n and y y' / n, and it bounds either tail."""

@@ -1,16 +1,29 @@
-"""How a scenario's data sets are drawn, the same way whichever chunk asks for them."""
+"""What all scenario models share: their options, and how replicates are drawn."""
 
 from abc import abstractmethod
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from corrpower_schema.declarations import ScenarioDeclaration, digest
+from corrpower_schema.declarations import Population, ScenarioDeclaration, digest
+from corrpower_schema.fields import Choice, describe
 from corrpower_worker.arrays import Floats
 from corrpower_worker.batch import stream_key
-
-Shape = tuple[int, int]
+from corrpower_worker.scenarios.measurement import measurement_of
+from corrpower_worker.scenarios.options import (
+    Categories,
+    Optional,
+    Outliers,
+    Pair,
+    RangeRestriction,
+    Reliability,
+    Share,
+)
+from corrpower_worker.scenarios.randomness import Randomness, Shape
 
 _VALUES_PER_BLOCK = 2**15
+# A correlation that is found numerically counts as zero below this.
+_NUMERICALLY_ZERO = 0.002
 
 
 def block_size(n: int) -> int:
@@ -19,17 +32,96 @@ def block_size(n: int) -> int:
 
 
 class Scenario(ScenarioDeclaration):
+    example: ClassVar[dict[str, Any]] = {}
+    """Values for the model's required options, for the conformance suite."""
+
+    range_restriction: Annotated[RangeRestriction | None, Optional] = None
+    """The share at the top of X that is kept, or `{variable, low, high}`."""
+    reliability: Annotated[Pair[Reliability] | None, Optional] = None
+    """The share of the observed variance that is not normal measurement error."""
+    floor: Annotated[Pair[Share] | None, Optional] = None
+    """The share of the population that gets the lowest score."""
+    ceiling: Annotated[Pair[Share] | None, Optional] = None
+    likert: Annotated[Pair[Categories] | None, Optional] = None
+    """A number of equally likely categories, or their proportions."""
+    outliers: Annotated[Outliers | None, Optional] = None
+    dependence: Annotated[Literal["kept", "removed"], Choice] = "kept"
+    """`removed` takes X and Y from separate samples: the matching null scenario."""
+
     @abstractmethod
-    def draw(self, random: np.random.Generator, shape: Shape) -> tuple[Floats, Floats]:
-        """X and Y, with one data set in each row."""
+    def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+        """X and Y before the options, as independent pairs with one data set in each row."""
+
+    @property
+    @abstractmethod
+    def independent(self) -> bool:
+        """Whether X and Y are independent before the options."""
+
+    @property
+    def exact_r(self) -> float | None:
+        """Their correlation before the options, if a formula gives it."""
+        return None
+
+    @property
+    def finite_variances(self) -> tuple[bool, bool]:
+        return True, True
+
+    @property
+    def _reshaped(self) -> bool:
+        return any((self.range_restriction, self.floor, self.ceiling, self.likert))
+
+    @property
+    def _measured(self) -> bool:
+        return self._reshaped or any((self.reliability, self.outliers))
+
+    @property
+    def calibrated(self) -> bool:
+        return self._measured or self.exact_r is None
+
+    @property
+    def min_n(self) -> int:
+        return 1 + ((self.outliers and self.outliers.count) or 0)
+
+    def population(self, n: int) -> Population:
+        measurement = measurement_of(self) if self.calibrated else None
+        r, rank_r = self.exact_r, 0.0
+        if measurement and (self._reshaped or r is None):
+            r, rank_r = measurement.correlation, measurement.rank_correlation
+            if r is not None:
+                r = 0.0 if self.independent or abs(r) < _NUMERICALLY_ZERO else round(r, 4)
+        elif r and self.reliability:
+            r *= ((self.reliability.x or 1) * (self.reliability.y or 1)) ** 0.5
+        if self.dependence == "removed":
+            return Population(True, None if r is None else 0.0)
+        if self.outliers and r is not None:
+            r = self.outliers.correlation(r, n)
+        shared_outliers = self.outliers is not None and all(self.outliers.shifts)
+        ranks_correlate = abs(rank_r) >= _NUMERICALLY_ZERO
+        return Population(self.independent and not shared_outliers, r, ranks_correlate)
+
+    def seconds(self, n: int) -> float:
+        draws = 1 / self.range_restriction.kept if self.range_restriction else 1
+        each = 1.2e-8 * draws + 1.5e-8 * self._measured
+        return 5e-8 + n * each * (3 if self.dependence == "removed" else 1)
+
+    def factors(self) -> dict[str, Any]:
+        """The model's own options first, then the shared ones that are in use."""
+        shared = self.model_dump(
+            mode="json", include=set(Scenario.model_fields), exclude_defaults=True
+        )
+        own = self.model_dump(mode="json", exclude=set(Scenario.model_fields), exclude_none=True)
+        return {key: describe(value) for key, value in (own | shared).items() if value is not None}
 
     def replicates(self, seed: int, n: int, start: int, stop: int) -> tuple[Floats, Floats]:
         size, key = block_size(n), digest(self.identity())
-        x, y = np.empty((stop - start, n)), np.empty((stop - start, n))
+        draw = measurement_of(self).draw if self._measured else self.draw
+        data = np.empty((2, stop - start, n))
         for first in range(start - start % size, stop, size):
-            generator = np.random.SFC64(stream_key("data", seed, key, n, first // size))
-            block_x, block_y = self.draw(np.random.Generator(generator), (size, n))
+            random = Randomness(stream_key("data", seed, key, n, first // size))
+            x, y = draw(random, (size, n))
+            if self.dependence == "removed":
+                y = random.permuted(draw(random, (size, n))[1], axis=1)
             low, high = max(start, first), min(stop, first + size)
-            x[low - start : high - start] = block_x[low - first : high - first]
-            y[low - start : high - start] = block_y[low - first : high - first]
-        return x, y
+            data[0, low - start : high - start] = x[low - first : high - first]
+            data[1, low - start : high - start] = y[low - first : high - first]
+        return data[0], data[1]

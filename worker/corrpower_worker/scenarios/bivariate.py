@@ -1,31 +1,48 @@
 import math
-from typing import Annotated, Any, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from corrpower_schema.fields import Choice, Number
+from corrpower_schema.fields import Number
 from corrpower_worker.arrays import Floats
-from corrpower_worker.scenarios.base import Scenario, Shape
-from corrpower_worker.scenarios.normal import normals
+from corrpower_worker.scenarios.base import Scenario
+from corrpower_worker.scenarios.margins import NORMAL, Df, Margin, Skewness, log_sd
+from corrpower_worker.scenarios.options import Pair
+from corrpower_worker.scenarios.randomness import Randomness, Shape
 
 
 class Bivariate(Scenario):
-    """A standard bivariate normal, with each margin then reshaped."""
+    """A standard bivariate normal pair with correlation rho was drawn, and each margin was then
+    given the stated distribution: t by dividing by the root of its own chi-square over df, and any
+    other by its quantile function."""
 
     model = "bivariate"
-    distribution: Annotated[Literal["normal", "t", "lognormal"], Choice] = "normal"
+    example: ClassVar[dict[str, Any]] = {"rho": 0}
+    distribution: Pair[Margin] = Pair[Margin].model_construct(x=NORMAL, y=NORMAL)
     rho: Number = Field(gt=-1, lt=1)
     """The correlation of the normal variables underneath."""
-    df: Number = Field(10, ge=1, le=1e6)
+    df: Df = 10
     """Of the t distribution."""
-    skewness: Number = Field(2.1, ge=0.001, le=1000)
+    skewness: Skewness = 2.1
     """Of the lognormal distribution."""
+
+    @property
+    def _margins(self) -> tuple[Margin, Margin]:
+        """With the block's `df` or `skewness`, unless they have their own."""
+        x, y = (
+            margin.model_copy(update={key: getattr(self, key)})
+            if (key := _lacks(margin))
+            else margin
+            for margin in (self.distribution.x or NORMAL, self.distribution.y or NORMAL)
+        )
+        return x, y
 
     @property
     def _unused(self) -> set[str]:
         """A block may cross `df` with distributions that have none; those cells are one."""
-        return {"df", "skewness"} - {{"t": "df", "lognormal": "skewness"}.get(self.distribution)}
+        given = (self.distribution.x, self.distribution.y)
+        return {"df", "skewness"} - {_lacks(margin) for margin in given if margin}
 
     def identity(self) -> dict[str, Any]:
         return {key: value for key, value in self.entry().items() if key not in self._unused}
@@ -34,33 +51,41 @@ class Bivariate(Scenario):
         return {key: value for key, value in super().factors().items() if key not in self._unused}
 
     @property
-    def log_sd(self) -> float:
-        """The sigma of exp(sigma z): skewness = c^3 + 3c, where c^2 = exp(sigma^2) - 1."""
-        variation = 2 * math.sinh(math.asinh(self.skewness / 2) / 3)
-        return math.sqrt(math.log1p(variation**2))
-
-    @property
     def independent(self) -> bool:
         return self.rho == 0
 
     @property
-    def population_r(self) -> float | None:
-        if self.distribution == "lognormal":
-            return math.expm1(self.rho * self.log_sd**2) / math.expm1(self.log_sd**2)
-        if self.distribution == "normal":
-            return self.rho
-        if self.df <= 2:
+    def finite_variances(self) -> tuple[bool, bool]:
+        x, y = (margin.df > 2 if margin.df else margin.finite_variance for margin in self._margins)
+        return x, y
+
+    @property
+    def exact_r(self) -> float | None:
+        x, y = self._margins
+        if x != y or not x.is_own or not all(self.finite_variances):
             return None
-        log_ratio = math.lgamma((self.df - 1) / 2) - math.lgamma(self.df / 2)
-        return self.rho * (self.df - 2) / 2 * math.exp(2 * log_ratio)
+        if x.skewness:
+            variance = log_sd(x.skewness) ** 2
+            return math.expm1(self.rho * variance) / math.expm1(variance)
+        if x.df:
+            log_ratio = math.lgamma((x.df - 1) / 2) - math.lgamma(x.df / 2)
+            return self.rho * (x.df - 2) / 2 * math.exp(2 * log_ratio)
+        return self.rho
 
-    def draw(self, random: np.random.Generator, shape: Shape) -> tuple[Floats, Floats]:
-        x = normals(random, shape)
-        y = self.rho * x + math.sqrt(1 - self.rho**2) * normals(random, shape)
-        return self._reshape(x, random), self._reshape(y, random)
+    def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+        x = random.normals(shape)
+        y = self.rho * x + math.sqrt(1 - self.rho**2) * random.normals(shape)
+        x_margin, y_margin = self._margins
+        return _reshape(x, x_margin, random), _reshape(y, y_margin, random)
 
-    def _reshape(self, z: Floats, random: np.random.Generator) -> Floats:
-        if self.distribution == "t":
-            # A divisor of its own for each margin, so that rho = 0 is independence.
-            return z / np.sqrt(random.chisquare(self.df, z.shape) / self.df)
-        return np.exp(self.log_sd * z) if self.distribution == "lognormal" else z
+
+def _lacks(margin: Margin) -> str | None:
+    key = {"t": "df", "lognormal": "skewness"}.get(margin.name)
+    return key if key and getattr(margin, key) is None else None
+
+
+def _reshape(z: Floats, margin: Margin, random: Randomness) -> Floats:
+    if margin.df:
+        # A divisor of its own for each margin, so that rho = 0 is independence.
+        return z / np.sqrt(random.chisquare(margin.df, z.shape) / margin.df)
+    return margin.from_normal(z)

@@ -1,8 +1,6 @@
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -11,39 +9,18 @@ from scipy.special import log_ndtr, ndtr, stdtrit
 from corrpower_schema.errors import InputError
 from corrpower_schema.fields import Choice, Number, match_name, number
 from corrpower_worker.arrays import Floats
-from corrpower_worker.scenarios.base import Scenario, Shape
-from corrpower_worker.scenarios.normal import Tabulated, normals
+from corrpower_worker.scenarios.base import Scenario
+from corrpower_worker.scenarios.margins import NORMAL, Margin
+from corrpower_worker.scenarios.normal import Tabulated
+from corrpower_worker.scenarios.randomness import Randomness, Shape
+from corrpower_worker.scenarios.relationships import (
+    NAMED,
+    Relationship,
+    name_or_formula,
+    relationship_of,
+)
 
 _EXPLAINED = {"low": 0.1, "medium": 0.45, "high": 0.75}
-
-
-@dataclass(frozen=True)
-class _Relationship:
-    signal: Callable[[Floats, np.random.Generator], Floats]
-    variance: float
-    covariance: float
-    """Of the signal with X."""
-    noise_sds: dict[str, float] | None = None
-    """What the strength labels mean where X explains none of Y's variance."""
-
-
-_RELATIONSHIPS = {
-    "mean_independence": _Relationship(
-        lambda x, _: np.zeros_like(x), 0, 0, {"low": 1, "medium": 2, "high": 4}
-    ),
-    "linear": _Relationship(lambda x, _: 2 * x, 4, 2),
-    "inverted_u": _Relationship(lambda x, _: -(x**2), 2, 0),
-    "negative_exponential": _Relationship(
-        lambda x, _: -np.exp(-x), math.e**2 - math.e, math.exp(0.5)
-    ),
-    "cyclic": _Relationship(lambda x, _: np.sin(3 * x), -math.expm1(-18) / 2, 3 * math.exp(-4.5)),
-    "missed_moderator": _Relationship(
-        lambda x, random: np.copysign(x, random.random(x.shape) - 0.5),
-        1,
-        0,
-        {"low": 1, "medium": 0.6, "high": 0.3},
-    ),
-}
 
 
 @cache
@@ -65,20 +42,18 @@ def _strength(value: Any) -> str | float:
 
 
 class SignalNoise(Scenario):
-    """Y = f(X) + noise, with X standard normal."""
+    """X was standard normal unless stated otherwise, and Y = f(X) + sigma e. The named
+    relationships f are 0 (mean_independence), 2X (linear), -X^2 (inverted_u), -exp(-X)
+    (negative_exponential), sin 3X (cyclic) and ZX with a random sign Z (missed_moderator). The
+    error e had mean 0 and variance 1, and was normal, Weibull with shape 1.5 (skewed), t with 6 df
+    (heavy_tailed) or X times a normal value (heteroscedastic). Unless noise_sd is given, sigma
+    made f explain the stated share of Y's variance (low .10, medium .45, high .75); it was 1, 2
+    and 4 under mean_independence, and 1, 0.6 and 0.3 under missed_moderator."""
 
     model = "signal_noise"
-    relationship: Annotated[
-        Literal[
-            "mean_independence",
-            "linear",
-            "inverted_u",
-            "negative_exponential",
-            "cyclic",
-            "missed_moderator",
-        ],
-        Choice,
-    ]
+    example: ClassVar[dict[str, Any]] = {"relationship": "linear", "strength": "low"}
+    relationship: Annotated[str, BeforeValidator(name_or_formula)]
+    """A name, or a formula in x."""
     strength: Annotated[str | float, BeforeValidator(_strength)] | None = None
     """`low`, `medium`, `high`, or the share of Y's variance that f explains."""
     error: Annotated[Literal["normal", "skewed", "heavy_tailed", "heteroscedastic"], Choice] = (
@@ -86,13 +61,17 @@ class SignalNoise(Scenario):
     )
     noise_sd: Annotated[Number, Field(ge=0, le=1e12)] | None = None
     """Sets the noise directly; a strength label beside it only names the level."""
+    x_distribution: Margin = NORMAL
 
     @model_validator(mode="after")
     def _noise_is_defined(self) -> Self:
         null = self.relationship == "mean_independence"
         if isinstance(self.strength, float) and self.noise_sd is not None:
             raise InputError("give a numeric `strength` or `noise_sd`, not both", "strength")
-        if isinstance(self.strength, float) and self._shape.noise_sds:
+        if (
+            isinstance(self.strength, float)
+            and NAMED.get(self.relationship, NAMED["linear"]).noise_sds
+        ):
             raise InputError(
                 f"X explains no variance under {self.relationship}; "
                 "use low, medium or high, or set `noise_sd`",
@@ -102,13 +81,13 @@ class SignalNoise(Scenario):
             raise InputError(f"{self.relationship} needs a `strength` or a `noise_sd`")
         if self.noise_sd == 0 and null:
             raise InputError("without signal and noise Y would be constant", "noise_sd")
-        if self.sigma > 1e12:
+        if isinstance(self.strength, float) and self.strength < 1e-12:
             raise InputError("too weak to tell from no relationship", "strength")
         return self
 
     @property
-    def _shape(self) -> _Relationship:
-        return _RELATIONSHIPS[self.relationship]
+    def _shape(self) -> Relationship:
+        return relationship_of(self.relationship, self.x_distribution)
 
     @property
     def sigma(self) -> float:
@@ -125,19 +104,44 @@ class SignalNoise(Scenario):
         return self.relationship == "mean_independence" and self.error != "heteroscedastic"
 
     @property
-    def population_r(self) -> float | None:
-        return self._shape.covariance / math.hypot(math.sqrt(self._shape.variance), self.sigma)
+    def _has_formulas(self) -> bool:
+        return self.relationship in NAMED and self.x_distribution == NORMAL
+
+    @property
+    def exact_r(self) -> float | None:
+        if not self._has_formulas or (covariance := self._shape.covariance) is None:
+            return None
+        return covariance / math.hypot(math.sqrt(self._shape.variance), self.sigma)
+
+    @property
+    def finite_variances(self) -> tuple[bool, bool]:
+        x = self.x_distribution.finite_variance
+        if not x and self.error == "heteroscedastic":
+            raise InputError("this needs an X with a finite variance", "error")
+        return x, x or self.relationship != "missed_moderator"
 
     def identity(self) -> dict[str, Any]:
-        # Twelve digits, so that the last bit of a square root cannot rename a stream.
-        resolved = self.entry() | {"noise_sd": f"{self.sigma:.12g}"}
-        resolved.pop("strength", None)
-        return resolved
+        resolved = self.entry()
+        strength = resolved.pop("strength", "low")
+        if self._has_formulas:
+            # Twelve digits, so that the last bit of a square root cannot rename a stream.
+            return resolved | {"noise_sd": f"{self.sigma:.12g}"}
+        # A sigma that is found numerically may differ between processors in more digits than that.
+        return (
+            resolved
+            if "noise_sd" in resolved
+            else resolved | {"strength": _EXPLAINED.get(strength, strength)}
+        )
 
-    def draw(self, random: np.random.Generator, shape: Shape) -> tuple[Floats, Floats]:
-        x, y = normals(random, shape), normals(random, shape)
+    def factors(self) -> dict[str, Any]:
+        hidden = "x_distribution" if self.x_distribution == NORMAL else None
+        return {key: value for key, value in super().factors().items() if key != hidden}
+
+    def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+        x, y = self.x_distribution.from_normal(random.normals(shape)), random.normals(shape)
         if self.error == "heteroscedastic":
             y *= x
+            y /= self._shape.x_size
         elif self.error != "normal":
             y = _error_from_normal(self.error)(y)
         y *= self.sigma

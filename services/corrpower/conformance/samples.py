@@ -1,12 +1,16 @@
-"""Batches of data sets, for driving tests below the public interface."""
+"""Batches of data sets with and without ties, for driving tests below the public interface."""
+
+from collections.abc import Callable
 
 import numpy as np
 
+from corrpower_worker.arrays import Floats
+from corrpower_worker.association.base import AssociationTest
 from corrpower_worker.batch import Batch, Source
 from corrpower_worker.catalog import catalog
 from corrpower_worker.variable import varies
 
-MARGINS = {
+MARGINS: dict[str, Callable[[Floats], Floats]] = {
     "normal": lambda z: z,
     "likert": lambda z: np.digitize(z, [-1.2, -0.4, 0.4, 1.2]) * 0.1,
     "binary": lambda z: (z > 0.3) * 1.0,
@@ -16,7 +20,7 @@ MARGINS = {
 }
 
 
-def draw(margin, size, n, effect=0.0, seed=0):
+def draw(margin: str, size: int, n: int, effect: float = 0, seed: int = 0) -> tuple[Floats, Floats]:
     """Data sets with a linear and a U-shaped part, without those that have a constant variable."""
     x, noise = np.random.default_rng([seed, n]).normal(size=(2, size, n))
     x, y = MARGINS[margin](x), MARGINS[margin](noise + effect * (x + (x * x - 1) / 2))
@@ -24,9 +28,9 @@ def draw(margin, size, n, effect=0.0, seed=0):
     return x[kept], y[kept]
 
 
-def batch_of(x, y, seed=0):
-    return Batch(x, y, np.arange(len(x)), Source(seed, "test"))
+def batch_of(x: Floats, y: Floats, seed: int = 0) -> Batch:
+    return Batch(x, y, np.arange(len(x)), Source(seed, "conformance"))
 
 
-def named(entry, permutations=199):
-    return catalog().test(entry).with_default_permutations(permutations)
+def named(name: str, permutations: int = 199) -> AssociationTest:
+    return catalog().tests[name].typical().with_default_permutations(permutations)

@@ -1,0 +1,1 @@
+"""The conclusions that are drawn from the counts."""

@@ -1,0 +1,139 @@
+"""Commands that show a stored study's results."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from corrpower.cli.common import (
+    Filters,
+    Output,
+    PlainFormat,
+    StudyId,
+    TableFormat,
+    backend,
+    emit,
+    file_option,
+    print_results,
+    say,
+    table_format,
+    terminal_width,
+)
+
+commands = typer.Typer()
+
+Baseline = Annotated[
+    str | None, typer.Option(help="A test's label; default: pearson, or the first.")
+]
+Alpha = Annotated[float | None, typer.Option(help="Default: the study's first.")]
+
+
+@commands.command()
+def table(
+    study_id: StudyId,
+    format: TableFormat = None,
+    rows: Annotated[str, typer.Option(help="What goes down, as in relationship,test.")] = "",
+    columns: Annotated[str, typer.Option(help="What goes across; default: test.")] = "",
+    where: Filters = None,
+    output: Output = None,
+) -> None:
+    """Print or export a study's results, also while it runs."""
+    with backend() as studies:
+        results = studies.results(study_id)
+    print_results(results, table_format(format, output), output, rows, columns, where)
+
+
+@commands.command()
+def compare(
+    study_id: StudyId,
+    baseline: Baseline = None,
+    alpha: Alpha = None,
+    max_loss: Annotated[
+        float | None, typer.Option(help="The most power to lose in any cell; default: 0.15.")
+    ] = None,
+    format: Annotated[Literal["table", "json"], typer.Option(case_sensitive=False)] = "table",
+) -> None:
+    """Say which tests are valid, and which to use."""
+    from corrpower.analysis import comparison
+    from corrpower.presentation.findings import comparison_text
+
+    with backend() as studies:
+        found = comparison.compare(studies.data(study_id), baseline, alpha, max_loss)
+    emit(
+        (found.model_dump_json() if format == "json" else comparison_text(found, terminal_width()))
+        + "\n"
+    )
+
+
+@commands.command()
+def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
+    """Summarize the coefficients' sampling distributions. JSON holds the histograms too."""
+    import json
+
+    from corrpower.presentation import exports, findings, tables, text
+    from corrpower_schema.errors import InputError
+
+    with backend() as studies:
+        data = studies.data(study_id)
+    if not (rows := findings.distribution_rows(data)):
+        raise InputError("the study has no results yet for a test with a bounded coefficient")
+    if format == "table":
+        emit(text.to_text(findings.distribution_tables(data), width=terminal_width()) + "\n")
+    elif format == "json":
+        emit(json.dumps(rows) + "\n")
+    else:
+        flat = [{k: v for k, v in row.items() if k not in ("range", "histogram")} for row in rows]
+        emit(exports.to_csv(tables.records_table("", flat)))
+    if any(row["replicates"] < row["planned"] for row in data.rows):
+        say("These results are partial: the study is unfinished.")
+
+
+@commands.command()
+def report(
+    study_id: StudyId,
+    output: Annotated[Path, file_option("--output", "-o", help="The HTML file.")] = Path(
+        "report.html"
+    ),
+    baseline: Baseline = None,
+    alpha: Alpha = None,
+) -> None:
+    """Write a study's findings, figures, tables and methods as one HTML page."""
+    with backend() as studies:
+        emit(studies.results(study_id).report(baseline=baseline, alpha=alpha), output)
+
+
+@commands.command()
+def plot(
+    study_id: StudyId,
+    output: Annotated[Path, file_option("--output", "-o", help="An .svg, .pdf or .png file.")],
+    figure: Annotated[
+        str,
+        typer.Option(help="power, type_i_error, trade_off, pairwise, scenarios or distributions."),
+    ] = "power",
+    where: Filters = None,
+    baseline: Baseline = None,
+    alpha: Alpha = None,
+) -> None:
+    """Save one of a study's figures."""
+    from corrpower.presentation.canvas import to_bytes
+    from corrpower.presentation.tables import read_filters
+
+    with backend() as studies:
+        results = studies.results(study_id)
+        drawn = results.plot(
+            figure, where=read_filters(where or []), baseline=baseline, alpha=alpha
+        )
+    emit(to_bytes(drawn, output.suffix.lstrip(".")), output)
+
+
+@commands.command()
+def sample(
+    study_id: StudyId,
+    cell: Annotated[int, typer.Option(help="From the `cell` column of the CSV results.")] = 0,
+    replicate: Annotated[int, typer.Option(help="Counted from 0.")] = 0,
+    format: Annotated[Literal["csv", "json"], typer.Option(case_sensitive=False)] = "csv",
+) -> None:
+    """Print one replicate's data set and its full p-values."""
+    with backend() as studies:
+        drawn = studies.sample(study_id, cell, replicate)
+    emit(drawn.model_dump_json() + "\n" if format == "json" else drawn.to_csv())

@@ -1,0 +1,161 @@
+"""A comparison and the sampling distributions, as tables."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from corrpower.analysis.data import Grid, Row, StudyData, factor_names
+from corrpower.presentation.tables import Table
+from corrpower.presentation.text import to_text
+
+if TYPE_CHECKING:
+    from corrpower.analysis.comparison import Comparison
+    from corrpower.analysis.validity import NullRate
+
+_VERDICTS = {
+    "recommended": "recommended",
+    "undecided": "too close to call",
+    "outdone": "another does better",
+    "risky": "risks too much",
+    "no_gain": "gains nothing",
+    "invalid": "not valid",
+}
+BAND_KEY = (
+    "S: inside Bradley's stringent band (0.9 to 1.1 alpha). L: inside the liberal band (0.5 to 1.5 "
+    "alpha), and L? if it may be inside the stringent one too. x: outside both. ?: too few "
+    "replicates to tell. !: clearly over 1.2 alpha. Judged by 95% intervals."
+)
+
+
+def validity_table(comparison: "Comparison") -> Table:
+    def tally(cells: list["NullRate"], band: str) -> str:
+        verdicts = [getattr(cell, band) for cell in cells]
+        return " / ".join(str(verdicts.count(v)) for v in ("inside", "unclear", "outside"))
+
+    rows = [
+        [
+            found.test,
+            found.status,
+            *(f((cell.rate for cell in found.cells), default=None) for f in (min, max)),
+            *(tally(found.cells, band) for band in ("liberal", "stringent")),
+        ]
+        for found in comparison.validity
+    ]
+    title = (
+        f"Type I error at alpha {comparison.alpha:g}, and the null cells inside / unclear / outside"
+    )
+    header = ["test", "status", "lowest", "highest", "liberal band", "stringent band"]
+    return Table(f"{title} Bradley's bands", header, rows, digits=3 + (comparison.alpha < 0.01))
+
+
+def _marked(cell: "NullRate") -> str:
+    if cell.stringent == "inside":
+        mark = "S"
+    elif cell.liberal == "inside":
+        mark = "L?" if cell.stringent == "unclear" else "L"
+    else:
+        mark = "x" if cell.liberal == "outside" else "?"
+    return f"{cell.rate:.{3 + (cell.rate < 0.01)}f} {mark}{'!' * cell.too_high}"
+
+
+def bands_table(comparison: "Comparison") -> Table:
+    marks = [{cell.cell: _marked(cell) for cell in found.cells} for found in comparison.validity]
+    rows = [
+        [name, *(own.get(cell) for own in marks)]
+        for cell, name in comparison.cells.items()
+        if any(cell in own for own in marks)
+    ]
+    header = ["null cell", *(found.test for found in comparison.validity)]
+    return Table("Type I error in each null cell", header, rows)
+
+
+def best_table(comparison: "Comparison") -> Table:
+    valid = len(comparison.validity) - len(comparison.invalid)
+    rows = [
+        [
+            comparison.cells[best.cell],
+            best.rate,
+            "all tie" if len(best.tests) == valid > 1 else " = ".join(best.tests),
+        ]
+        for best in comparison.best
+    ]
+    title = (
+        "The best valid tests in each cell (= joins those within Monte Carlo error of the first)"
+    )
+    return Table(title, ["cell", "power", "tests"], rows)
+
+
+def pairs_table(comparison: "Comparison") -> Table:
+    def name(test: str) -> str:
+        return f"{test} (not valid)" if test in comparison.invalid else test
+
+    rows = [
+        [
+            name(p.test),
+            name(p.other),
+            *(v for e in (p.maximum, p.mean, p.minimum) for v in (e.value, e.se)),
+        ]
+        for p in comparison.pairs
+    ]
+    header = ["test", "less", "maximum", "SE", "mean", "SE", "minimum", "SE"]
+    return Table("Differences in power over the cells with dependence", header, rows, 2, 4)
+
+
+def standings_table(comparison: "Comparison") -> Table:
+    rows = [
+        [
+            s.test,
+            *(s.worst_loss.value, s.worst_loss.se, s.mean_gain.value, s.mean_gain.se),
+            _VERDICTS[s.verdict],
+            comparison.cells[s.worst_loss.cell or 0] if s.worst_loss.value > 0 else "",
+        ]
+        for s in comparison.standings
+    ]
+    header = ["test", "worst loss", "SE", "mean gain", "SE", "verdict", "worst cell"]
+    return Table(f"Power against {comparison.baseline}", header, rows)
+
+
+def comparison_text(comparison: "Comparison", width: int | None = None) -> str:
+    def wrapped(text: str, indent: str = "") -> str:
+        return textwrap.fill(text, min(width or 100, 100), subsequent_indent=indent)
+
+    parts = [to_text([validity_table(comparison)], width=width)]
+    if (bands := bands_table(comparison)).rows:
+        parts.append(to_text([bands], [wrapped(BAND_KEY)], width))
+    tables = [make(comparison) for make in (best_table, pairs_table, standings_table)]
+    parts.append(to_text([table for table in tables if table.rows], width=width))
+    parts.append("Advice\n\n" + "\n".join(wrapped(f"- {line}", "  ") for line in comparison.advice))
+    return "\n\n".join(filter(None, parts))
+
+
+def distribution_rows(data: StudyData) -> list[Row]:
+    """One for each cell and test with a bounded coefficient."""
+    cells = {cell["cell"]: cell for cell in Grid(data).cells}
+    ranges, factors = {test.label: test.range for test in data.tests}, factor_names(data.rows)
+    order = {number: place for place, number in enumerate(cells)}
+    return [
+        {name: cells[found.cell][name] for name in [*factors, "n"]}
+        | found.model_dump(include={"test", "count", "mean", "sd", "positive"})
+        | {"population_r": cells[found.cell]["population_r"], "cell": found.cell}
+        | {"range": ranges[found.test], "histogram": found.histogram}
+        for found in sorted(data.distributions, key=lambda found: order[found.cell])
+    ]
+
+
+def distribution_tables(data: StudyData) -> list[Table]:
+    grid = Grid(data)
+    found = {(d.cell, d.test): d for d in data.distributions}
+    tests = [test.label for test in data.tests if test.range]
+    titles = {"mean": "Mean", "sd": "Standard deviation", "positive": "Share of positive values"}
+    return [
+        Table(
+            f"{title} of the coefficient",
+            [*grid.varying, "n", "population_r", *tests],
+            [
+                [cell[name] for name in [*grid.varying, "n", "population_r"]]
+                + [getattr(found.get((cell["cell"], test)), summary, None) for test in tests]
+                for cell in grid.cells
+            ],
+            len(grid.varying) + 1,
+        )
+        for summary, title in (titles.items() if tests else [])
+    ]

@@ -1,0 +1,98 @@
+"""A study as one self-contained HTML page."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import TypeVar
+
+from matplotlib.figure import Figure
+from ruamel.yaml import YAML
+
+from corrpower.analysis.comparison import Comparison
+from corrpower.analysis.data import StudyData
+from corrpower.presentation import findings
+from corrpower.presentation.canvas import styled, to_bytes
+from corrpower.presentation.figures import SAMPLE_SIZE, Figures
+from corrpower.presentation.methods import methods_section
+from corrpower.presentation.pages import render
+from corrpower.presentation.tables import notes, pivot
+from corrpower_schema.errors import InputError
+
+T = TypeVar("T")
+
+MAX_ROWS = 50_000
+_MAX_SCENARIOS = 96
+_MAX_DISTRIBUTION_PANELS = 42
+
+
+def build_report(data: StudyData, comparison: Comparison) -> str:
+    if len(data.rows) > MAX_ROWS:
+        raise InputError(
+            f"a report holds up to {MAX_ROWS:,} rates; use `table` and `plot` with a filter"
+        )
+    figures = Figures(data, comparison)
+    sampled, powered = (_spread(s, _MAX_SCENARIOS) for s in (figures.scenarios, figures.dependent))
+    coefficients = max(1, sum(test.range is not None for test in data.tests))
+    distributed = _spread(figures.scenarios, max(1, _MAX_DISTRIBUTION_PANELS // coefficients))
+    with styled():
+        # Long series come in parts that fit a printed page.
+        images = {
+            "trade_off": [figures.trade_off()],
+            "samples": [figures.samples(part) for part in _parts(sampled, 36)],
+            "power": [figures.power(part) for part in _parts(powered, 12)],
+            "type_i_error": [figures.type_i_error()],
+            "pairwise": [figures.pairwise()],
+            "distributions": [figures.distributions(distributed)],
+        }
+        sources = {name: [_source(f) for f in own if f] for name, own in images.items()}
+    undefined_cells = {row["cell"] for row in data.rows if row["undefined"]}
+    undefined = [
+        r for r in data.rows if r["cell"] in undefined_cells and r["alpha"] == comparison.alpha
+    ]
+    return render(
+        "report.html",
+        data=data,
+        comparison=comparison,
+        findings=findings,
+        images=sources,
+        sample_size=SAMPLE_SIZE,
+        shown={
+            "samples": (len(sampled), len(figures.scenarios)),
+            "power": (len(powered), len(figures.dependent)),
+            "distributions": (len(distributed), len(figures.scenarios)),
+        },
+        rates=pivot(data.rows),
+        notes=list(notes(data.rows)),
+        undefined=pivot(undefined, value=lambda row: row["undefined"]) if undefined else [],
+        methods=methods_section(data, comparison),
+        spec=_yaml(data.spec),
+    )
+
+
+def _spread(items: Sequence[T], most: int) -> Sequence[T]:
+    return (
+        items
+        if len(items) <= most
+        else [items[(2 * i + 1) * len(items) // (2 * most)] for i in range(most)]
+    )
+
+
+def _parts(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _source(figure: Figure) -> dict[str, object]:
+    """As an image, in which no script could run."""
+    encoded = base64.b64encode(to_bytes(figure, "svg")).decode()
+    return {
+        "src": f"data:image/svg+xml;base64,{encoded}",
+        "width": round(110 * figure.get_figwidth()),
+    }
+
+
+def _yaml(spec: object) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = 96
+    yaml.dump(spec, text := io.StringIO())
+    return text.getvalue()

@@ -1,0 +1,81 @@
+"""What xi, the studentized test and combinations do beyond their definitions."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import corrpower
+from corrpower import run_test
+from corrpower.conformance.samples import draw
+from tests import naive
+from tests.support.specs import NULL, spec
+
+
+def test_xi_ignores_the_order_of_the_input():
+    x, y = np.repeat([0, 1], 500), np.sort(np.random.default_rng(1).normal(size=(2, 500))).ravel()
+    values = [run_test(x, y, "xi", seed=seed).statistic for seed in range(200)]
+    assert abs(np.mean(values)) < 0.006
+    assert np.std(values) == pytest.approx((0.4 / 1000) ** 0.5, rel=0.2)
+    assert run_test(x[::-1], y[::-1], "xi").statistic == values[0]
+
+
+def test_xi_with_ties_in_y_against_scipy():
+    x, y = (v[0] for v in draw("normal", 1, 80, effect=0.4))
+    ours, theirs = run_test(x, y.round(), "xi"), stats.chatterjeexi(x, y.round())
+    assert (ours.statistic, ours.pvalue) == pytest.approx(tuple(theirs))
+
+
+def test_only_the_studentized_test_holds_its_size_for_zero_correlation():
+    uneven = {
+        "model": "signal_noise",
+        "relationship": "mean_independence",
+        "error": "heteroscedastic",
+    }
+    study = spec(
+        n=100, replicates=10_000, tests=["pearson", "pearson_studentized"], scenarios=uneven
+    )
+    pearson, studentized = corrpower.run(study | {"hypothesis": "zero_correlation"}).rows
+    assert pearson["kind"] == "type_i_error"
+    assert (pearson["rate"], studentized["rate"]) == pytest.approx((0.25, 0.05), abs=0.02)
+    assert corrpower.run(study).rows[0]["kind"] == "power"
+
+
+def test_zero_correlation_refuses_what_does_not_test_it():
+    with pytest.raises(ValueError, match="dcor tests independence"):
+        corrpower.run(spec(hypothesis="zero_correlation"))
+    wave = {"model": "signal_noise", "relationship": "x**3 - 3*x", "strength": 0.5}
+    with pytest.raises(ValueError, match="their ranks are not, so kendall"):
+        corrpower.run(spec(hypothesis="zero_correlation", tests="kendall", scenarios=wave))
+
+
+def test_hhg_pearson_is_a_case_of_combined():
+    rows = corrpower.run(
+        spec(tests=["hhg_pearson", {"name": "combined", "of": ["hhg", "pearson"]}])
+    ).rows
+    assert [row["rejections"] for row in rows[::2]] == [row["rejections"] for row in rows[1::2]]
+
+
+@pytest.mark.parametrize("margin", ["normal", "likert"])
+def test_the_smallest_p_against_an_enumeration(margin):
+    x, y = (v[0] for v in draw(margin, 5, 6, effect=0.7))
+    permuted = np.array(list(itertools.permutations(y)))
+    values = np.abs([[f(x, p) for p in permuted] for f in (naive.dcor, naive.pearson)]).round(10)
+    smallest = stats.rankdata(-values, "max", axis=1).min(axis=0) / 720
+    result = run_test(x, y, "combined", of=["dcor", "pearson"], method="min_p")
+    assert (result.statistic, result.pvalue) == (smallest[0], np.mean(smallest <= smallest[0]))
+
+
+def test_the_smallest_p_holds_its_size_and_beats_bonferroni():
+    tests = [
+        {"name": "combined", "of": ["dcor", "kendall"], "method": m}
+        for m in ("min_p", "bonferroni")
+    ]
+    scenarios = [{**NULL, "rho": [0, 0.5]}]
+    rates = [
+        r["rate"]
+        for r in corrpower.run(spec(n=20, replicates=2500, tests=tests, scenarios=scenarios)).rows
+    ]
+    assert rates[0] == pytest.approx(0.05, abs=0.015)
+    assert rates[2] > rates[3] + 0.03
