@@ -170,7 +170,7 @@ class Figures:
         panel.axvline(0, color="black", linewidth=0.8)
         panel.set_yticks(range(len(names)), names)
         panel.set(
-            ylim=(len(names) - 0.4, -0.6), xlabel=f"Power less that of {self._comparison.baseline}"
+            ylim=(len(names) - 0.4, -0.6), xlabel=f"Power minus that of {self._comparison.baseline}"
         )
         panel.grid(axis="x", color="#e6e6e6", linewidth=0.6)
         panel.set_axisbelow(True)

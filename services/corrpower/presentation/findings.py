@@ -96,7 +96,7 @@ def pairs_table(comparison: "Comparison") -> Table:
         ]
         for p in comparison.pairs
     ]
-    header = ["test", "less", "maximum", "SE", "mean", "SE", "minimum", "SE"]
+    header = ["test", "minus", "maximum", "SE", "mean", "SE", "minimum", "SE"]
     return Table("Differences in power over the cells with dependence", header, rows, 2, 4)
 
 

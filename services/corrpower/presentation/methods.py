@@ -1,8 +1,8 @@
 """A study's methods section, in ADEMP order (Morris, White and Crowther, 2019)."""
 
-import inspect
+import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from corrpower.analysis.advice import listed
 from corrpower.analysis.comparison import Comparison
@@ -51,9 +51,10 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _documented(kinds: Mapping[str, type], name: str) -> str:
+def _summary(name: str) -> str:
     """A plug-in that ran on the service need not be installed here."""
-    return " ".join((inspect.getdoc(kinds[name]) or "").split()) if name in kinds else ""
+    kind = catalog().tests.get(name)
+    return ((kind and kind.__doc__) or name).partition("\n")[0].rstrip(".")
 
 
 def _mechanisms(data: StudyData, grid: Grid) -> Iterator[str]:
@@ -64,7 +65,12 @@ def _mechanisms(data: StudyData, grid: Grid) -> Iterator[str]:
     )
     factors = factor_names(data.rows)
     for model in dict.fromkeys(cell["model"] for cell in grid.cells):
-        yield _documented(catalog().models, model)
+        if model in catalog().models:
+            entries = [s.entry for s in data.scenarios if s.entry["model"] == model]
+            explained = (catalog().scenario(entry).explanation() for entry in entries)
+            yield from dict.fromkeys(
+                filter(None, itertools.chain(*itertools.zip_longest(*explained)))
+            )
         cells = [cell for cell in grid.cells if cell["model"] == model]
         levels = {
             factor: list(
@@ -83,7 +89,7 @@ def _tests(data: StudyData) -> Iterator[str]:
     yield f"All tests were applied to the same data sets, and rejected at p <= alpha = {alphas}."
     for test in data.tests:
         options = describe({key: value for key, value in test.entry.items() if key != "name"})
-        summary = _documented(catalog().tests, test.entry["name"]).rstrip(".") or test.entry["name"]
+        summary = _summary(test.entry["name"])
         yield f"{test.label}: {summary}{f' ({options})' if options else ''}."
     yield "Correlation tests were two-sided unless stated otherwise."
     if any("permutations" in test.entry for test in data.tests):

@@ -104,6 +104,10 @@ class Scenario(ScenarioDeclaration):
         each = 1.2e-8 * draws + 1.5e-8 * self._measured
         return 5e-8 + n * each * (3 if self.dependence == "removed" else 1)
 
+    def explanation(self) -> list[str]:
+        """Sentences for a methods section; those that scenarios share are printed once."""
+        return [" ".join((type(self).__doc__ or "").split())]
+
     def factors(self) -> dict[str, Any]:
         """The model's own options first, then the shared ones that are in use."""
         shared = self.model_dump(

@@ -19,6 +19,7 @@ from corrpower_worker.scenarios.randomness import Randomness
 
 @dataclass(frozen=True)
 class Relationship:
+    text: str
     signal: Callable[[Floats, Randomness], Floats]
     variance: float
     covariance: float | None
@@ -31,15 +32,18 @@ class Relationship:
 
 NAMED = {
     "mean_independence": Relationship(
-        lambda x, _: np.zeros_like(x), 0, 0, {"low": 1, "medium": 2, "high": 4}
+        "0", lambda x, _: np.zeros_like(x), 0, 0, {"low": 1, "medium": 2, "high": 4}
     ),
-    "linear": Relationship(lambda x, _: 2 * x, 4, 2),
-    "inverted_u": Relationship(lambda x, _: -(x**2), 2, 0),
+    "linear": Relationship("2X", lambda x, _: 2 * x, 4, 2),
+    "inverted_u": Relationship("-X^2", lambda x, _: -(x**2), 2, 0),
     "negative_exponential": Relationship(
-        lambda x, _: -np.exp(-x), math.e**2 - math.e, math.exp(0.5)
+        "-exp(-X)", lambda x, _: -np.exp(-x), math.e**2 - math.e, math.exp(0.5)
     ),
-    "cyclic": Relationship(lambda x, _: np.sin(3 * x), -math.expm1(-18) / 2, 3 * math.exp(-4.5)),
+    "cyclic": Relationship(
+        "sin 3X", lambda x, _: np.sin(3 * x), -math.expm1(-18) / 2, 3 * math.exp(-4.5)
+    ),
     "missed_moderator": Relationship(
+        "X or -X with equal chance",
         lambda x, random: np.copysign(x, random.random(x.shape) - 0.5),
         1,
         0,
@@ -65,7 +69,9 @@ def name_or_formula(value: Any) -> str:
 def relationship_of(written: str, margin: Margin) -> Relationship:
     if written in NAMED and margin == NORMAL:
         return NAMED[written]
-    shape = NAMED.get(written) or Relationship(lambda x, _: read_formula(written)(x), 0, None)
+    shape = NAMED.get(written) or Relationship(
+        written, lambda x, _: read_formula(written)(x), 0, None
+    )
     x_size = math.sqrt(_moments(margin.from_normal)[1]) if margin.finite_variance else math.nan
     if shape.noise_sds:
         return replace(shape, covariance=None, x_size=x_size)

@@ -21,6 +21,12 @@ from corrpower_worker.scenarios.relationships import (
 )
 
 _EXPLAINED = {"low": 0.1, "medium": 0.45, "high": 0.75}
+_ERRORS = {
+    "normal": "Normal errors were standard normal.",
+    "skewed": "Skewed errors were Weibull with shape 1.5.",
+    "heavy_tailed": "Heavy-tailed errors were Student's t with 6 degrees of freedom.",
+    "heteroscedastic": "Heteroscedastic errors were X times a normal value.",
+}
 
 
 @cache
@@ -42,13 +48,7 @@ def _strength(value: Any) -> str | float:
 
 
 class SignalNoise(Scenario):
-    """X was standard normal unless stated otherwise, and Y = f(X) + sigma e. The named
-    relationships f are 0 (mean_independence), 2X (linear), -X^2 (inverted_u), -exp(-X)
-    (negative_exponential), sin 3X (cyclic) and ZX with a random sign Z (missed_moderator). The
-    error e had mean 0 and variance 1, and was normal, Weibull with shape 1.5 (skewed), t with 6 df
-    (heavy_tailed) or X times a normal value (heteroscedastic). Unless noise_sd is given, sigma
-    made f explain the stated share of Y's variance (low .10, medium .45, high .75); it was 1, 2
-    and 4 under mean_independence, and 1, 0.6 and 0.3 under missed_moderator."""
+    """Y was f(X) plus sigma times an error with mean 0 and variance 1."""
 
     model = "signal_noise"
     example: ClassVar[dict[str, Any]] = {"relationship": "linear", "strength": "low"}
@@ -132,6 +132,22 @@ class SignalNoise(Scenario):
             if "noise_sd" in resolved
             else resolved | {"strength": _EXPLAINED.get(strength, strength)}
         )
+
+    def explanation(self) -> list[str]:
+        name, labels = self.relationship, self._shape.noise_sds
+        sentences = [*super().explanation(), _ERRORS[self.error]]
+        sentences.append(
+            f"X was standard normal{' unless stated' * (self.x_distribution != NORMAL)}."
+        )
+        if name in NAMED:
+            sentences.append(f"Under {name}, f(X) was {NAMED[name].text}.")
+        if self.noise_sd is not None:
+            return [*sentences, "Where noise_sd is given, it was sigma."]
+        if labels:
+            sds = ", ".join(f"{sd:g} ({label})" for label, sd in labels.items())
+            return [*sentences, f"The strengths of {name} set sigma to {sds}."]
+        shares = ", ".join(f"{label} {share:g}" for label, share in _EXPLAINED.items())
+        return [*sentences, f"Strength was the share of Y's variance that f explained ({shares})."]
 
     def factors(self) -> dict[str, Any]:
         hidden = "x_distribution" if self.x_distribution == NORMAL else None

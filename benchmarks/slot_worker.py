@@ -1,0 +1,30 @@
+"""A Celery worker with many slots on threads, so that one machine can stand in for hundreds."""
+
+import os
+import sys
+
+from corrpower_schema.database import Database
+from corrpower_schema.settings import Settings
+from corrpower_schema.store.chunks import Ticket
+from corrpower_worker.broker import TASK, celery_app
+from corrpower_worker.runner import Runner
+
+if __name__ == "__main__":
+    settings, slots = Settings(), int(sys.argv[1])
+    runner = Runner(
+        Database(settings.database_url.get_secret_value()), settings.lease_seconds, slots
+    )
+    app = celery_app(settings)
+
+    @app.task(name=TASK)
+    def count_chunk(study, chunk, token):
+        runner.run(Ticket(study, chunk, token))
+
+    options = [
+        "--without-gossip",
+        "--without-mingle",
+        "--loglevel=info",
+        f"--hostname={os.getpid()}@slots",
+    ]
+    app.conf.worker_disable_prefetch = False  # its check does not suit a pool of threads
+    app.worker_main(["worker", "--pool=threads", f"--concurrency={slots}", *options])
