@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 import threading
 import warnings
@@ -25,6 +26,8 @@ _STYLE: Any = {
     "font.size": 8.5,
     "axes.titlesize": 8.5,
     "axes.titlepad": 4,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
@@ -57,16 +60,34 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": colour, "marker": _MARKERS[index % len(_MARKERS)], "linestyle": dashes}
 
 
+def _wrap(title: str, letters: int) -> str:
+    """Breaks between a title's levels if it can, and else between words or after an underscore."""
+    lines = [""]
+    for level in re.split("(?<=, )", title):
+        for piece in [level] if len(level) <= letters + 2 else re.split("(?<=[ _])", level):
+            if lines[-1] and len((lines[-1] + piece).rstrip(", ")) > letters:
+                lines.append("")
+            lines[-1] += piece
+    lines = [part for line in lines for part in textwrap.wrap(line, letters + 2)]
+    return "\n".join(lines[:5]) + "..." * (len(lines) > 5)
+
+
 def panels(
-    titles: Sequence[str], columns: int, height: float, x: str, y: str, legend_rows: int = 0
+    titles: Sequence[str],
+    columns: int,
+    height: float,
+    x: str,
+    y: str,
+    legend_rows: int = 0,
+    row_titles: Sequence[str] = (),
 ) -> tuple[Figure, list[Axes]]:
     """A grid whose panels have the same scales, labelled at its edges. Its spacing is worked out
     here, because matplotlib's layout engines take longer than the drawing."""
     columns = min(columns, len(titles))
     rows, width = math.ceil(len(titles) / columns), WIDTH if columns > 2 else 3 + 2.4 * columns
     letters = int(14 * (width - 0.8) / columns) - 2
-    wrapped = [textwrap.fill(title, letters, max_lines=4, placeholder="...") for title in titles]
-    above = 0.2 + 0.14 * max(text.count("\n") + 1 for text in wrapped)
+    wrapped = [_wrap(title, letters) for title in titles]
+    above = 0.2 + 0.2 * bool(row_titles) + 0.14 * max(text.count("\n") + 1 for text in wrapped)
     left, bottom, gap = 0.62, 0.5, 0.16
     total = bottom + rows * (height + above) + 0.2 * legend_rows
     figure, each = Picture(figsize=(width, total)), (width - left) / columns
@@ -83,6 +104,9 @@ def panels(
             labelleft=column == 0, labelbottom=place + columns >= len(titles), length=2
         )
         axes.append(panel)
+        if row_titles and column == 0:
+            top = corner[1] + (height + above - 0.26) / total
+            figure.text(corner[0], top, row_titles[row][:140], weight="bold")
     figure.text((left + width) / 2 / width, 0.07 / total, x, ha="center")
     middle = (bottom + (rows * (height + above) - above) / 2) / total
     figure.text(0.06 / width, middle, y, va="center", rotation=90)

@@ -61,6 +61,19 @@ class Figures:
             raise InputError(f"{len(scenarios)} scenarios are too many for a figure; filter them")
         return [self._grid.scenario_name(self._grid.cells[places[0]]) for _, places in scenarios]
 
+    def families(self, scenarios: Sequence[Scenario], size: int) -> list[Sequence[Scenario]]:
+        """Parts that fit a page: by the first factor, if that has few levels."""
+        groups: dict[object, list[Scenario]] = {}
+        for scenario in scenarios:
+            cell = self._grid.cells[scenario[1][0]]
+            groups.setdefault(tuple(cell[f] for f in self._grid.varying[:1]), []).append(scenario)
+        parted = len(scenarios) > size and len(scenarios) >= 3 * len(groups)
+        return [
+            group[start : start + size]
+            for group in (groups.values() if parted else [list(scenarios)])
+            for start in range(0, len(group), size)
+        ]
+
     def _label(self, t: int) -> str:
         test = self._grid.tests[t]
         return f"{test} (not valid)" if test in self._comparison.invalid else test
@@ -201,7 +214,7 @@ class Figures:
         scenarios = [s for s in scenarios or self.scenarios if s[0]["model"] in catalog().models]
         if not scenarios:
             return None
-        columns, height = (6, 1.05) if len(scenarios) > 8 else (4, 1.4)
+        columns, height = (5 if len(scenarios) % 4 and not len(scenarios) % 5 else 4), 1.2
         figure, axes = panels(self._titles(scenarios), columns, height, "X", "Y")
         for panel, (entry, _) in zip(axes, scenarios, strict=True):
             scenario = catalog().scenario(entry)
@@ -220,10 +233,12 @@ class Figures:
             return None
         if len(scenarios) * len(tests) > MAX_PANELS:
             raise InputError("too many scenarios and tests for one figure; filter them")
-        titles = [f"{test.label}: {name}" for name in self._titles(scenarios) for test in tests]
+        titles = [test.label for test in tests] * len(scenarios)
         sizes = np.unique(self._sizes[scenarios[0][1]])
         sizes = np.unique(sizes[[0, len(sizes) // 2, -1]])
-        figure, axes = panels(titles, min(len(tests), 7), 0.8, "Coefficient", "Density", 1)
+        figure, axes = panels(
+            titles, len(tests), 0.8, "Coefficient", "Density", 1, self._titles(scenarios)
+        )
         wanted = ((places, test) for _, places in scenarios for test in tests)
         styles: list[dict[str, Any]] = [
             {"color": c, "linestyle": s}
@@ -245,7 +260,6 @@ class Figures:
             panel.set_xticks(
                 ticks := [t for t in (-0.5, 0, 0.5) if low <= t <= high], map("{:g}".format, ticks)
             )
-            panel.tick_params(labelbottom=len(tests) > 7 or panel in axes[-len(tests) :])
         handles = [Line2D([], [], **style) for style in styles[: len(sizes)]]
         figure.legend(
             handles, [f"n = {n}" for n in sizes], loc="upper center", ncols=3, borderaxespad=0

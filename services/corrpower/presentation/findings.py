@@ -111,7 +111,7 @@ def standings_table(comparison: "Comparison") -> Table:
         for s in comparison.standings
     ]
     header = ["test", "worst loss", "SE", "mean gain", "SE", "verdict", "worst cell"]
-    return Table(f"Power against {comparison.baseline}", header, rows)
+    return Table(f"Power against {comparison.baseline}", header, rows, digits=4)
 
 
 def comparison_text(comparison: "Comparison", width: int | None = None) -> str:

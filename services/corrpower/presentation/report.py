@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -35,11 +36,10 @@ def build_report(data: StudyData, comparison: Comparison) -> str:
     coefficients = max(1, sum(test.range is not None for test in data.tests))
     distributed = _spread(figures.scenarios, max(1, _MAX_DISTRIBUTION_PANELS // coefficients))
     with styled():
-        # Long series come in parts that fit a printed page.
         images = {
             "trade_off": [figures.trade_off()],
-            "samples": [figures.samples(part) for part in _parts(sampled, 36)],
-            "power": [figures.power(part) for part in _parts(powered, 12)],
+            "samples": [figures.samples(part) for part in figures.families(sampled, 16)],
+            "power": [figures.power(part) for part in figures.families(powered, 12)],
             "type_i_error": [figures.type_i_error()],
             "pairwise": [figures.pairwise()],
             "distributions": [figures.distributions(distributed)],
@@ -77,13 +77,14 @@ def _spread(items: Sequence[T], most: int) -> Sequence[T]:
     )
 
 
-def _parts(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
-
-
 def _source(figure: Figure) -> dict[str, object]:
     """As an image, in which no script could run."""
-    encoded = base64.b64encode(to_bytes(figure, "svg")).decode()
+    svg = re.sub(rb"\n +", b"\n", to_bytes(figure, "svg"))
+    # Coordinates to a hundredth of a point. Text between the tags is left alone.
+    svg = re.sub(
+        rb' [dxy]="[^"<>]*"(?=[^<>]*>)', lambda m: re.sub(rb"(\.\d\d)\d+", rb"\1", m[0]), svg
+    )
+    encoded = base64.b64encode(svg).decode()
     return {
         "src": f"data:image/svg+xml;base64,{encoded}",
         "width": round(110 * figure.get_figwidth()),

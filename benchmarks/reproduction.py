@@ -1,0 +1,155 @@
+"""Writes docs/reproduction.md from the counts in docs/data. With `--run`, renews those first."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import corrpower
+from benchmarks.timing import markdown
+from corrpower.aggregator import estimate
+from corrpower.analysis.comparison import compare
+from corrpower.analysis.data import StudyData
+
+ROOT = Path(__file__).parents[1]
+DATA, REFERENCE, PAGE = ROOT / "docs/data", ROOT / "tests/reference", ROOT / "docs/reproduction.md"
+REPLICATES = {"karch": 10_000, "tugran": 50_000}
+FACTORS = {
+    "karch": ["relationship", "strength", "error", "n"],
+    "tugran": ["distribution", "rho", "n"],
+}
+
+TABLE_2 = {
+    "dcor": 0.07,
+    "hhg_pearson": 0.11,
+    "taustar": 0.21,
+    "hhg": 0.34,
+    "mi_kde": 0.35,
+    "hsic": 0.42,
+}
+TABLE_3 = {
+    ("dcor", "pearson"): (0.93, 0.24, -0.07),
+    ("hhg_pearson", "pearson"): (0.93, 0.30, -0.11),
+    ("hhg_pearson", "dcor"): (0.53, 0.06, -0.07),
+    ("dcor", "kendall"): (0.90, 0.27, -0.04),
+    ("dcor", "spearman"): (0.91, 0.30, -0.03),
+    ("hhg_pearson", "kendall"): (0.90, 0.33, -0.09),
+    ("hhg_pearson", "spearman"): (0.91, 0.35, -0.09),
+}
+
+
+def renew():
+    def save(frame, index, values, name):
+        wide = frame.pivot_table(values, index, "test", sort=False)
+        wide.round().astype(int).to_csv(DATA / f"{name}.csv")
+
+    for name, factors in FACTORS.items():
+        results = corrpower.run(name)
+        save(results.to_pandas(), [*factors, "kind"], "rejections", f"{name}-rejections")
+    positive = results.distributions().eval("positives = positive * count")
+    save(positive, factors, "positives", "tugran-positive-coefficients")
+
+
+def counts(name, what="rejections"):
+    table = pd.read_csv(DATA / f"{name}-{what}.csv")
+    return table.set_index([column for column in [*FACTORS[name], "kind"] if column in table])
+
+
+def rates(name, what="rejections"):
+    return counts(name, what) / REPLICATES[name]
+
+
+def karch_comparison():
+    """Without the decisions of each replicate, so with unpaired standard errors."""
+    table, size = counts("karch"), REPLICATES["karch"]
+    rows = [
+        dict(zip(table.index.names, cell, strict=True))
+        | {"test": test, "alpha": 0.05, "cell": number, "replicates": size, "planned": size}
+        | {"rejections": rejections, **estimate(rejections, size)}
+        for number, (cell, own) in enumerate(table.iterrows())
+        for test, rejections in own.items()
+    ]
+    tests = [{"label": test, "entry": {}, "range": None} for test in table]
+    empty = {"software": {}, "scenarios": [], "covariances": [], "distributions": []}
+    return compare(
+        StudyData(id="", spec={"alpha": [0.05]}, engine_version=0, tests=tests, rows=rows, **empty)
+    )
+
+
+def karch_gaps():
+    """Our rate less the published one, for each of the 3,630."""
+    null = pd.read_csv(REFERENCE / "karch-type1.csv").assign(
+        relationship="mean_independence", strength="low"
+    )
+    published = pd.concat([pd.read_csv(REFERENCE / "karch-power.csv"), null]).set_index(
+        FACTORS["karch"]
+    )
+    return rates("karch").droplevel("kind").loc[published.index] - published
+
+
+def pearson_gaps():
+    """Each gap from the exact power, over 4 standard errors + 0.0001."""
+    exact = pd.read_csv(REFERENCE / "pearson-exact-power.csv").set_index(["rho", "n"]).power
+    ours = rates("tugran").droplevel("kind").loc["normal"].pearson
+    return (ours - exact).abs() / (4 * np.sqrt(exact * (1 - exact) / REPLICATES["tugran"]) + 1e-4)
+
+
+def frame(table, digits=3):
+    table = table.reset_index()
+    return markdown(list(map(str, table.columns)), table.astype(object).to_numpy().tolist(), digits)
+
+
+def page():
+    gaps, karch = karch_gaps(), rates("karch").xs("power", level="kind")
+    agreement = pd.DataFrame(
+        {
+            "mean difference": gaps.mean(),
+            "largest": gaps.abs().max(),
+            "share within 0.03": (gaps.abs() <= 0.03).mean(),
+        }
+    )
+    table_2 = [
+        [test, f"{loss:.2f}", (karch.pearson - karch[test]).max()] for test, loss in TABLE_2.items()
+    ]
+    table_3 = [
+        [
+            f"{a} - {b}",
+            *(
+                f"{p:.2f} / {o:.3f}"
+                for p, o in zip(
+                    published, (karch[a] - karch[b]).agg(["max", "mean", "min"]), strict=True
+                )
+            ),
+        ]
+        for (a, b), published in TABLE_3.items()
+    ]
+    size, power = (rates("tugran").xs(kind, level="kind") for kind in ("type_i_error", "power"))
+    size, positive = (
+        size.droplevel("rho"),
+        rates("tugran", "positive-coefficients").query("rho > 0"),
+    )
+    return TEMPLATE.format(
+        count=gaps.size,
+        within=(gaps.abs() <= 0.03).to_numpy().mean(),
+        largest=gaps.abs().to_numpy().max(),
+        agreement=frame(agreement.rename_axis("test")),
+        table_2=markdown(["test", "paper", "ours"], table_2),
+        table_3=markdown(["difference", "maximum", "mean", "minimum"], table_3),
+        advice="\n".join(f"> - {line}" for line in karch_comparison().advice),
+        exact=pearson_gaps().max(),
+        normal_size=frame(size.loc["normal"]),
+        mean_power=frame(power.groupby("distribution", sort=False).mean()),
+        small_t=frame(power.loc["t"].query("n <= 10").groupby("n").mean()),
+        lognormal_size=frame(size.loc["lognormal"]),
+        positive=frame(positive.groupby("n").mean()),
+        lognormal=size.pearson["lognormal", 100],
+    )
+
+
+TEMPLATE = (Path(__file__).parent / "reproduction.md").read_text()
+
+if __name__ == "__main__":
+    if "--run" in sys.argv:
+        renew()
+    PAGE.write_text(page())
