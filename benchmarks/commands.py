@@ -15,7 +15,7 @@ from benchmarks.timing import scratch_database, show
 from corrpower.studies import Studies
 from corrpower_schema.settings import Limits, Settings
 from corrpower_worker.catalog import catalog
-from tests.support.service import CORRPOWER, cli
+from tests.support.service import CORRPOWER, cli, interruptible
 
 FOLDER = Path(tempfile.mkdtemp())
 WEAK = {"model": "bivariate", "rho": 0.001}
@@ -71,7 +71,9 @@ def waits():
         ("`karch`", "karch"),
         ("`hhg` at n = 5,000", saved({"n": 5000, "tests": "hhg", "scenarios": WEAK})),
     ):
-        with subprocess.Popen([*CORRPOWER, "run", spec], stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            [*CORRPOWER, "run", spec], stderr=subprocess.DEVNULL, preexec_fn=interruptible
+        ) as process:
             time.sleep(6)
             process.send_signal(signal.SIGINT)
             started = time.perf_counter()
@@ -109,7 +111,7 @@ def estimates():
 def memory():
     peaks = {}
     for name, kind in catalog().tests.items():
-        test = kind.typical().with_default_permutations(39)
+        test = kind.typical()
         for scenario in (WEAK, WEAK | {"floor": 0.2}) if name in ("hhg", "taustar") else [WEAK]:
             spec = {"n": test.max_n(Limits()), "replicates": 1, "alpha": 0.5, "permutations": 4}
             spec |= {"tests": kind.typical().entry(), "scenarios": scenario}

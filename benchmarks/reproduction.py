@@ -136,7 +136,11 @@ def page():
         agreement=frame(agreement.rename_axis("test")),
         table_2=markdown(["test", "paper", "ours"], table_2),
         table_3=markdown(["difference", "maximum", "mean", "minimum"], table_3),
-        advice="\n".join(f"> - {line}" for line in karch_comparison().advice),
+        advice="\n".join(
+            f"> - {line}"
+            for line in karch_comparison().advice
+            if line.startswith(("For", "Do not"))
+        ),
         exact=pearson_gaps().max(),
         normal_size=frame(size.loc["normal"]),
         mean_power=frame(power.groupby("distribution", sort=False).mean()),

@@ -29,7 +29,7 @@ def one_test(test, n, tied):
     x, y = peers.sample((n,), tied)
     # Where all would take long, fewer are timed and the time is scaled up, set-up and all.
     fitting = 1.5 * wanted / declared(test, wanted).seconds(n, Level.of(0.05, 0))
-    used = min(wanted, max(4, int(fitting) // 16 * 16))
+    used = min(wanted, max(16, int(fitting) // 16 * 16))
     seconds = cpu_seconds(lambda: run_test(x, y, test, permutations=used, **OPTIONS.get(test, {})))
     return peers.single(test, n, tied) / (seconds * wanted / used)
 
@@ -38,13 +38,13 @@ def one_study(test, n, tied, alpha):
     """At a power near one half, where permutations can stop the least early."""
     permutations = 100 if test == "hsic" and alpha == 0.05 else 1000
     each = declared(test, permutations).seconds(n, Level.of(alpha, None)) + 1.2e-8 * n
-    if each > 2:
+    if each > 0.7:
         return None
     rho = min(0.8, (2 if alpha == 0.05 else 2.8) / n**0.5)
     spec = {
         "n": n,
         "alpha": alpha,
-        "replicates": (replicates := max(2, int(0.3 / each))),
+        "replicates": (replicates := max(12, int(0.3 / each))),
         "tests": [declared(test, permutations).entry()],
         "scenarios": {"model": "bivariate", "rho": rho, "likert": 5 if tied else None},
     }
@@ -73,9 +73,14 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     chosen = sys.argv[1:] or list(peers.NAMES)
     compile_kernels()
-    run_test(*peers.sample((300,), False), "hhg", permutations=1)
+    for size in (300, 2000):  # compiles HHG's kernels for larger samples
+        run_test(*peers.sample((size,), False), "hhg", permutations=1)
     run_seconds("quickstart", replicates=10)
     print(f"Times the peer's speed, without / with ties. Scaled by {peers.machine_factor():.2f}.")
     table("run_test", one_test, chosen)
+    if "dcor" in chosen:
+        x, y = peers.sample((30,), False)
+        ratio = 10 * peers.single("dcor", 30, False) / cpu_seconds(lambda: run_test(x, y, "dcor"))
+        print(f"\ndcor at n = 30 with the default 9,999 permutations: {rounded(ratio)}")
     for alpha in (0.05, 0.005):
         table(f"run, alpha {alpha}", lambda *case, alpha=alpha: one_study(*case, alpha), chosen)

@@ -75,6 +75,7 @@ def read_document(text: bytes, max_bytes: int) -> Document:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, [error.context, error.problem]))
+        cause += "; indent with spaces, not tabs" * ("'\\t'" in cause)
         raise InputError([Problem(f"not valid YAML or JSON: {cause}", (), mark.line + 1)]) from None
     except ReaderError as error:
         raise InputError(

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
     ValidationError,
     model_validator,
 )
@@ -20,6 +21,7 @@ from corrpower_schema.errors import InputError, Problem
 
 # "10.000" is ten to one reader and ten thousand to another.
 DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 def canonical(name: object) -> str:
@@ -40,7 +42,7 @@ def describe(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if "values" in value:
-        return f"pilot {value['column']}"
+        return f"pilot {value['label']}"
     parts = ", ".join(
         f"{k}={describe(v)}" for k, v in value.items() if k != "name" and v is not None
     )
@@ -100,7 +102,8 @@ def _whole_number(value: Any) -> int:
 
 
 def _one_line(text: str) -> str:
-    if not 0 < len(text) <= 200 or not text.replace("\xa0", " ").isprintable():
+    # Control characters, line breaks and non-characters; XML formats cannot hold all of them.
+    if not 0 < len(text) <= 200 or _UNPRINTABLE.search(text):
         raise InputError("expected one line of 1 to 200 printable characters")
     return text
 
@@ -131,6 +134,20 @@ class Section(BaseModel):
         defer_build=True,
         use_attribute_docstrings=True,
     )
+
+    shorthand_types: ClassVar[list[str]] = []
+    """The JSON types that `_spelled_out` takes, for the JSON Schema."""
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        schema = handler.resolve_ref_schema(handler(core))
+        if cls.shorthand_types and "anyOf" not in schema:
+            spelled_out = schema.copy()
+            schema.clear()
+            schema["anyOf"] = [spelled_out, {"type": cls.shorthand_types}]
+        return schema
 
     @classmethod
     def _spelled_out(cls, data: object) -> object:

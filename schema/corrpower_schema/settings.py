@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from corrpower_schema.errors import InputError, Problem
 
+MAX_PILOT_VALUES = 10_000
+
 
 class Limits(BaseSettings):
     """The largest study that is accepted."""

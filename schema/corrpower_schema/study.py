@@ -71,10 +71,16 @@ def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
     calibrated = itertools.count(1)
     expanded = _each("scenarios", blocks, lambda b: list(_expand(b, catalog, calibrated, limits)))
     scenarios: dict[str, ScenarioDeclaration] = {}
+    looks: dict[str, str] = {}
 
     def new_cells(block: list[ScenarioDeclaration]) -> Iterator[Cell]:
         for scenario in block:
             if scenarios.setdefault(key := digest(scenario.identity()), scenario) is scenario:
+                if looks.setdefault(digest([scenario.model, scenario.factors()]), key) != key:
+                    raise InputError(
+                        "two scenarios would look the same in a table; "
+                        "give their pilot columns a `label` each"
+                    )
                 yield from (_cell(scenario, key, n, spec, tests) for n in spec.n)
 
     cells = _each("scenarios", expanded, lambda block: list(new_cells(block)))

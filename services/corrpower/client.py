@@ -35,10 +35,6 @@ class Client:
         self._settings = Settings.from_environment()
         url = url or self._settings.url
         token = (token or (self._settings.token and self._settings.token.get_secret_value())) or ""
-        if not (token.isascii() and token.strip().isprintable()):
-            raise errors.InputError(
-                "a token has printable ASCII characters only", "CORRPOWER_TOKEN"
-            )
         try:
             base = httpx.URL(url or "")
         except httpx.InvalidURL:
@@ -47,7 +43,7 @@ class Client:
             hint = "set it to the service's address, such as http://127.0.0.1:8000"
             raise errors.InputError(hint, "CORRPOWER_URL")
         self._address = str(url), SecretStr(token)
-        headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        headers = {"Authorization": f"Bearer {_header(token, 'CORRPOWER_TOKEN')}"} if token else {}
         self._http = httpx.Client(
             base_url=base, headers=headers, timeout=httpx.Timeout(300, connect=5)
         )
@@ -60,7 +56,9 @@ class Client:
 
     def submit(self, spec: SpecSource, idempotency_key: str | None = None) -> StudyStatus:
         """Sending one key twice makes one study, so a lost reply can safely be asked for again."""
-        headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
+        headers = {
+            "Idempotency-Key": _header(idempotency_key or str(uuid.uuid4()), "idempotency_key")
+        }
         return StudyStatus(**self._send_spec("/studies", spec, headers).json())
 
     def status(self, study_id: str) -> StudyStatus:
@@ -134,6 +132,12 @@ def _fetch_data(url: str, token: SecretStr, study_id: str) -> StudyData:
     """On a connection of its own, because results outlive the `Client` that gave them."""
     with Client(url, token.get_secret_value()) as client:
         return client.data(study_id)
+
+
+def _header(value: str, name: str) -> str:
+    if not (value.isascii() and value.strip().isprintable() and value.strip()):
+        raise errors.InputError("must be printable ASCII characters", name)
+    return value.strip()
 
 
 def _path(study_id: str, action: str = "") -> str:

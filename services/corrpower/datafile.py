@@ -22,7 +22,7 @@ from corrpower_schema.fields import canonical, shown
 MAX_BYTES = 200 * 10**6
 _HEADER_WITHIN = 50
 _SEPARATORS = ("\t", ";", ",", "|", " ")
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median|sd)\s*:?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median)\s*:?", re.IGNORECASE)
 
 Line = tuple[int, Sequence[Any]]
 
@@ -147,6 +147,13 @@ def _find_header(readings: Sequence[_Reading], names: Sequence[str]) -> tuple[_R
     return max(found, key=lambda candidate: _filled(candidate[1][1]))
 
 
+def _refuse_summaries(labels: Sequence[str], lines: Sequence[int]) -> None:
+    """A total or a mean closes a table, whereas "average" among the cases is a value."""
+    for label, line in list(zip(labels, lines, strict=True))[-4:]:
+        if _SUMMARY.fullmatch(label) and labels.count(label) == 1:
+            raise InputError(f"line {line} is a summary ({shown(label)}), not a case; remove it")
+
+
 def _columns(
     readings: Sequence[_Reading], names: Sequence[str], decimal: str | None
 ) -> list[list[float]]:
@@ -155,18 +162,19 @@ def _columns(
         if len(_places(header, name)) > 1:
             raise InputError(f"line {header_line} has more than one column named {shown(name)}")
     places, width = [_places(header, name)[0] for name in names], _filled(header)
-    numbers, cells = [], [list[Any]() for _ in names]
+    numbers, labels, cells = [], [], [list[Any]() for _ in names]
     for number, row in reading.lines():
         if number <= header_line or not (size := _filled(row)):
             continue
-        if size > width and reading.name in _SEPARATORS:
+        # Between spaces, an empty field would shift the rest of its row.
+        if (size > width and reading.name in _SEPARATORS) or (size < width and reading.name == " "):
             raise InputError(
                 f"line {number} has {size} fields but the header has {width}; is there a "
-                "separator inside a value, or a column without a name?"
+                "separator inside a value, or a name or a value missing?"
             )
-        if isinstance(row[0], str) and _SUMMARY.fullmatch(row[0].strip()):
-            raise InputError(f"line {number} is a summary ({shown(row[0])}), not a case; remove it")
+        labels.append(str(row[0]).strip())
         numbers.append(number)
         for own, place in zip(cells, places, strict=True):
             own.append(row[place] if place < len(row) else math.nan)
+    _refuse_summaries(labels, numbers)
     return to_numbers(dict(zip(names, cells, strict=True)), numbers, decimal, reading.name == ";")

@@ -9,6 +9,7 @@ from corrpower_schema.errors import InputError
 from corrpower_schema.fields import shown
 
 _MISSING = {"", ".", "-", "na", "n/a", "nan", "null", "none", "#n/a", "#null!", "<na>"}
+_GROUPED = (re.compile(r"[1-9]\d\d"), re.compile(r"[1-9]\d?\.\d{3}"))
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'"
 
 
@@ -36,6 +37,14 @@ def _read(cell: Any, mark: str) -> float | None:
     return float(text.translate(plain)) if pattern.fullmatch(text) else None
 
 
+def _looks_grouped(columns: Mapping[str, Sequence[Any]]) -> bool:
+    """Whole numbers in the hundreds beside values such as 1.200."""
+    return any(
+        all(any(form.fullmatch(str(cell).strip()) for cell in cells) for form in _GROUPED)
+        for cells in columns.values()
+    )
+
+
 def to_numbers(
     columns: Mapping[str, Sequence[Any]],
     lines: Sequence[int],
@@ -48,7 +57,13 @@ def to_numbers(
     commas = any(
         isinstance(cell, str) and "," in cell for cells in columns.values() for cell in cells
     )
-    marks = [decimal] if decimal else [".", ","] if commas or semicolons else ["."]
+    marks = (
+        [decimal]
+        if decimal
+        else [".", ","]
+        if commas or semicolons or _looks_grouped(columns)
+        else ["."]
+    )
     readings: list[Any] = [
         [[_read(c, mark) for c in cells] for cells in columns.values()] for mark in marks
     ]

@@ -47,11 +47,15 @@ def compute(studies: Studies, study_id: str, workers: int | None, watch: Watcher
     if status.state != "done":
         check_streams()
         status = studies.retry(study_id)
-    while not status.finished:
         # A run that was killed has left leases behind. If its owner lives, a repeat is harmless.
         _take_back(studies, study_id)
+    while not status.finished:
         _work_through(studies, study_id, workers or usable_cores(), watch)
-        status = studies.status(study_id)
+        if not (status := studies.status(study_id)).finished:
+            time.sleep(0.5)  # another process holds the last chunks
+            with studies.database.write() as connection:
+                chunks.expire_leases(connection)
+                take_back(connection, study_id, QUEUED)
     return status
 
 

@@ -8,13 +8,13 @@ from typing import Any
 from corrpower_schema.document import MAX_DEPTH
 from corrpower_schema.errors import InputError, Place
 from corrpower_schema.fields import Section, Text, canonical
-
-_MAX_VALUES = 10_000
+from corrpower_schema.settings import MAX_PILOT_VALUES
 
 
 class _PilotColumn(Section):
     file: str
     column: Text
+    label: Text | None = None
     decimal: str | None = None
     discrete: bool | None = None
 
@@ -44,8 +44,9 @@ def _values(named: _PilotColumn, folder: Path) -> dict[str, Any]:
     (column,) = read_columns(folder / Path(named.file).expanduser(), [named.column], named.decimal)
     # Sorted, so that neither the spec nor a report can link a participant's two values.
     values = sorted(value for value in column if not math.isnan(value))
-    if len(values) > _MAX_VALUES:
+    if len(values) > MAX_PILOT_VALUES:
         values = [
-            values[round(i * (len(values) - 1) / (_MAX_VALUES - 1))] for i in range(_MAX_VALUES)
+            values[round(i * (len(values) - 1) / (MAX_PILOT_VALUES - 1))]
+            for i in range(MAX_PILOT_VALUES)
         ]
-    return named.model_dump(include={"column", "discrete"}, exclude_none=True) | {"values": values}
+    return {"label": named.label or named.column, "values": values, "discrete": named.discrete}

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from corrpower.analysis.data import Row, StudyData, factor_names
+from corrpower.analysis.data import Row, StudyData, factor_names, is_partial
 from corrpower.presentation import exports, tables
 from corrpower.presentation.tables import Where
 from corrpower.presentation.text import to_text
@@ -38,7 +38,7 @@ class Results:
 
     @property
     def partial(self) -> bool:
-        return any(row["replicates"] < row["planned"] for row in self.rows)
+        return is_partial(self.rows)
 
     @property
     def factors(self) -> list[str]:

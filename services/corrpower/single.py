@@ -107,5 +107,7 @@ def _scaled_row(values: NDArray[Any], name: str) -> Floats | None:
         raise InputError(f"{name} has {what} at position {place}")
     if low == high:
         return None
-    scaled: Floats = np.ldexp(values, -math.frexp(max(-low, high))[1])
-    return scaled[None]
+    if abs(exponent := math.frexp(max(-low, high))[1]) > 60:
+        values = np.ldexp(values, -exponent)
+    # Any other layout would make numba compile again.
+    return (values if values.flags.carray else values.copy())[None]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from corrpower.analysis.data import Row, factor_names, level_text
+from corrpower.analysis.validity import TOO_HIGH
 from corrpower.presentation import exports
 from corrpower.presentation.tables import Table, records_table
 from corrpower.presentation.text import to_text
@@ -171,7 +172,9 @@ class _Question:
         interval = f"{found.low:,} to {found.high:,}" if found.high else f"{found.low:,} or more"
         sides = self.test.test.entry().get("alternative")
         test = f"the {self.test.label} test" + (f" (one-sided, {sides})" if sides else "")
-        warning = " That is too high: choose another test." * (size["ci_low"] > 1.2 * self.alpha)
+        warning = " That is too high: choose another test." * (
+            size["ci_low"] > TOO_HIGH * self.alpha
+        )
         return (
             f"By simulation (corrpower, seed {self.study.spec.seed}; {about}), {test} at alpha = "
             f"{self.alpha:g} needs n = {found.n:,} for a power of {self.target:g} (95% Monte Carlo "

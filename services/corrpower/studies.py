@@ -126,16 +126,20 @@ class Studies:
 
     def extend(self, study_id: str, addition: SpecSource) -> StudyStatus:
         document = load_spec(addition, self.settings)
-        with self.database.write() as connection:
-            row = stored.get_for_change(connection, study_id)
-            _require_this_engine(row)
+        while True:
+            with self.database.read() as connection:
+                _require_this_engine(row := stored.get(connection, study_id))
+                earlier_chunks = stored.count_rows(connection, chunks, study_id)
+            # Outside the lock, because calibrating scenarios can take a while.
             earlier = resolve_study(row.spec, catalog(), self.settings)
             with document.locating():
                 study = extend_study(earlier, document.data, catalog(), self.settings)
                 plan = plan_study(study, self.settings, earlier)
-            total = plan.chunk_count + stored.count_rows(connection, chunks, study_id)
-            check_limit(total, self.settings.max_chunks, "chunks")
-            stored.extend(connection, study_id, study, plan)
+            check_limit(earlier_chunks + plan.chunk_count, self.settings.max_chunks, "chunks")
+            with self.database.write() as connection:
+                if stored.get_for_change(connection, study_id).fingerprint == row.fingerprint:
+                    stored.extend(connection, study_id, study, plan)
+                    break
         return self.status(study_id)
 
     def delete(self, study_id: str) -> None:

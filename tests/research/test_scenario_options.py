@@ -162,3 +162,30 @@ def test_pilot_margins_keep_their_ties_and_gain_none_and_rho_is_the_users(tmp_pa
     assert np.median(y) == pytest.approx(np.median(time), abs=0.005)
     assert population.independent
     assert abs(np.corrcoef(x, y)[0, 1]) < 0.006
+
+
+UNEVEN = {"relationship": "mean_independence", "error": "heteroscedastic"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "independent"),
+    [
+        ({"relationship": "inverted_u", "likert": 2}, True),
+        ({"relationship": "missed_moderator", "likert": {"x": 2}}, True),
+        (UNEVEN | {"likert": {"y": 2}}, True),
+        ({"relationship": "inverted_u", "likert": 3}, False),
+        ({"relationship": "inverted_u", "likert": {"y": 2}}, False),
+        (UNEVEN | {"x_distribution": {"name": "t", "df": 3}}, False),
+    ],
+)
+def test_what_is_left_of_a_symmetric_dependence(entry, independent):
+    population = (
+        catalog().scenario({"model": "signal_noise", "strength": "low", **entry}).population(9)
+    )
+    assert (population.independent, population.r) == (independent, 0)
+
+
+def test_scenarios_that_would_look_alike_are_refused():
+    margins = [{"values": [1, 2, 3, 4, top]} for top in (5, 6)]
+    with pytest.raises(ValueError, match="would look the same"):
+        prepare(spec(scenarios=HALF | {"distribution": margins}), Settings())

@@ -12,6 +12,7 @@ from corrpower import run_test
 from corrpower.conformance.samples import MARGINS, batch_of, draw, named
 from corrpower_schema.declarations import Level
 from corrpower_schema.settings import Limits
+from corrpower_worker.association import hhg
 from corrpower_worker.association.base import PermutationTest
 from corrpower_worker.catalog import catalog
 from tests import naive
@@ -77,3 +78,10 @@ def test_is_not_needlessly_conservative(name):
     batch = batch_of(*draw("normal", 5000, 20))
     evidence = named(name).examine(batch, {})
     assert evidence.rejects(Level.of(0.05, None), np.ones(batch.size, bool)).mean() >= 0.03
+
+
+@pytest.mark.parametrize("margin", ["normal", "one_decimal"])
+def test_hhgs_kernel_for_large_samples_equals_the_definition(margin, monkeypatch):
+    monkeypatch.setattr(hhg.lanes, "TREE_SECONDS", 0)
+    x, y = (v[0] for v in draw(margin, 1, 260, effect=0.3))
+    assert run_test(x, y, "hhg", permutations=1).statistic == close(naive.hhg(x, y))

@@ -79,3 +79,9 @@ def test_the_smallest_p_holds_its_size_and_beats_bonferroni():
     ]
     assert rates[0] == pytest.approx(0.05, abs=0.015)
     assert rates[2] > rates[3] + 0.03
+
+
+def test_an_undefined_part_does_not_silence_the_others():
+    x, y = np.arange(20) < 2, (np.arange(20) < 2) * 9 + np.arange(20) % 3
+    for order in itertools.permutations(["winsorized", "pearson"]):
+        assert run_test(x, y, "combined", of=order).pvalue == 2 * run_test(x, y, "pearson").pvalue

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -17,7 +18,7 @@ from corrpower_schema.tables import studies as studies_table
 from corrpower_worker.catalog import catalog
 from corrpower_worker.engine_version import ENGINE_VERSION, check_streams
 from tests.support.servers import eventually
-from tests.support.service import CORRPOWER, PLUGINS, cli
+from tests.support.service import CORRPOWER, PLUGINS, cli, interruptible
 from tests.support.specs import NULL, counts, spec
 
 EVERY_TEST = [kind.typical().entry() for kind in catalog().tests.values()]
@@ -98,7 +99,9 @@ def test_a_stopped_run_resumes(tmp_path, number):
     command = [*CORRPOWER, "run", path, "--workers", "2"]
     with (
         Studies(Settings()) as studies,
-        subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE) as process,
+        subprocess.Popen(
+            command, env=os.environ | environment, stderr=subprocess.PIPE, preexec_fn=interruptible
+        ) as process,
     ):
         eventually(lambda: any(s.chunks.done for s in studies.list().studies), 200)
         process.send_signal(number)
@@ -112,6 +115,17 @@ def test_a_stopped_run_resumes(tmp_path, number):
         resumed = counts(studies.results(stopped.id))
     tests = [{"name": "pearson", "label": "slow"}, "dcor"]
     assert resumed == counts(corrpower.run(spec(tests=tests, replicates=1000)))
+
+
+def test_two_runs_of_one_study_both_finish(tmp_path):
+    path = tmp_path / "spec.json"
+    slow = {"name": "slow", "wait": 0.005}
+    path.write_text(json.dumps(spec(tests=[slow, "dcor"], n=9, replicates=600, scenarios=NULL)))
+    with ThreadPoolExecutor() as pool:
+        runs = list(
+            pool.map(lambda _: cli("run", path, CORRPOWER_LEASE_SECONDS="1", **PLUGINS), "ab")
+        )
+    assert runs[0].stdout == runs[1].stdout != ""
 
 
 GOLDEN = {1: "baf89f5a3ff9ae7b"}

@@ -95,6 +95,7 @@ def test_other_spellings_give_the_same_study(variant):
         ("model: signal_noise", "model: bivariate", "unknown key 'relationship'"),
         ("demo", "!!python/object:os.system x", "tag .* is not allowed"),
         ("demo", "&a [*a]", "alias refers to itself"),
+        ("    strength", "\tstrength", "line 9.*not tabs"),
         ("demo", "[" * 5000, "nested more than"),
         (CLEAN, "", "empty"),
         (CLEAN, "- 1", "expected `key: value` pairs"),

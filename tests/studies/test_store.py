@@ -108,6 +108,7 @@ def test_a_small_study_does_not_wait_for_a_huge_one(studies):
     assert claim(studies, *send(studies))
     small = studies.submit(spec())
     sent = send(studies)
+    assert sent[0].study == small.id
     for ticket in sent:
         claim(studies, ticket)
     sent += send(studies)

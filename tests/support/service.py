@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,11 @@ from tests.support.servers import Postgres, Process, Redis, eventually, free_por
 
 CORRPOWER = [sys.executable, "-m", "corrpower"]
 PLUGINS = {"PYTHONPATH": str(Path(__file__).parent / "plugins")}
+
+
+def interruptible():
+    """For `preexec_fn`: what a shell starts in the background ignores Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def cli(*arguments, **environment):

@@ -81,7 +81,7 @@ def _fill(
 
 
 def _served_so_far(connection: Connection, engine_version: int) -> dict[str, float]:
-    """For each study with chunks to give. A newcomer starts level with the least served."""
+    """For each study with chunks to give. A newcomer starts just ahead of the least served."""
     has_pending = (
         select(chunks.c.start)
         .where(chunks.c.study == studies.c.id, chunks.c.state == PENDING)
@@ -95,7 +95,7 @@ def _served_so_far(connection: Connection, engine_version: int) -> dict[str, flo
             ~studies.c.cancelled, studies.c.engine_version == engine_version, has_pending
         )
     ).all()
-    level = min((row.served for row in rows if row.served is not None), default=0.0)
+    level = min((row.served for row in rows if row.served is not None), default=0.0) - 1e-3
     return {row.id: level if row.served is None else row.served for row in rows}
 
 

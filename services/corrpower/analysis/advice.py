@@ -39,7 +39,7 @@ def _on_power(comparison: "Comparison") -> Iterator[str]:
     elif undecided:
         yield f"No test is clearly a better choice than {base} for these scenarios."
     else:
-        yield f"For these scenarios, stay with {base}: no valid test gains more than it risks."
+        yield f"For these scenarios, stay with {base}: no valid test gains enough at little risk."
     if undecided:
         yield f"Too close to call without more replicates: {'; '.join(map(_record, undecided))}."
     if risky := comparison.with_verdict("risky"):

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from corrpower.analysis.advice import advise
-from corrpower.analysis.data import Grid, StudyData
+from corrpower.analysis.data import Grid, StudyData, is_partial
 from corrpower.analysis.differences import Best, Difference, Estimate, PowerCells
 from corrpower.analysis.validity import Validity, assess_validity
 from corrpower_schema.errors import InputError
@@ -85,7 +85,7 @@ def compare(
         alpha=grid.alpha,
         baseline=grid.tests[base],
         max_loss=max_loss,
-        partial=any(row["replicates"] < row["planned"] for row in grid.rows),
+        partial=is_partial(grid.rows),
         cells={cell["cell"]: grid.cell_name(cell) for cell in grid.cells},
         validity=validity,
         best=power.best(eligible),

@@ -62,6 +62,10 @@ def factor_names(rows: list[Row]) -> list[str]:
     return columns[: columns.index("n")]
 
 
+def is_partial(rows: list[Row]) -> bool:
+    return any(row["replicates"] < row["planned"] for row in rows)
+
+
 def level_text(value: object) -> str:
     return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 

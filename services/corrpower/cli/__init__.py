@@ -1,5 +1,6 @@
 """The `corrpower` command. Commands import what they need when they run, so help is quick."""
 
+import io
 import os
 import sys
 
@@ -41,6 +42,8 @@ def _options(
 def main() -> None:
     # Workers already fill the cores, and an idle BLAS thread spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     if sys.dont_write_bytecode:
         # Where .pyc files are not wanted beside the sources, our cache saves seconds at each start.
         sys.pycache_prefix = str(user_cache_path("corrpower") / "bytecode")

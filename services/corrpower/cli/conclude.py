@@ -70,6 +70,7 @@ def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
     """Summarize the coefficients' sampling distributions. JSON holds the histograms too."""
     import json
 
+    from corrpower.analysis.data import is_partial
     from corrpower.presentation import exports, findings, tables, text
     from corrpower_schema.errors import InputError
 
@@ -84,7 +85,7 @@ def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
     else:
         flat = [{k: v for k, v in row.items() if k not in ("range", "histogram")} for row in rows]
         emit(exports.to_csv(tables.records_table("", flat)))
-    if any(row["replicates"] < row["planned"] for row in data.rows):
+    if is_partial(data.rows):
         say("These results are partial: the study is unfinished.")
 
 

@@ -21,7 +21,7 @@ from corrpower_schema.errors import InputError
 from corrpower_schema.fields import match_name
 
 MAX_PANELS = 120
-SAMPLE_SIZE = 150
+SAMPLE_SIZE = 120
 
 Scenario = tuple[dict[str, Any], list[int]]
 """Its entry, and its cells' places in the grid by rising n."""
@@ -114,6 +114,11 @@ class Figures:
             )
             for t in self._tests
         ]
+        for t, style in zip(self._tests, styles, strict=True):
+            if (
+                self._grid.tests[t] == self._comparison.baseline
+            ):  # on top, and thin enough to see past
+                style |= {"zorder": 4, "lw": 1.1, "ms": 2.8}
         labels = list(map(self._label, self._tests))
         across = max(1, min(6, int(40 * min(len(scenarios) + 1, 3) / (7 + max(map(len, labels))))))
         columns = 3 if len(scenarios) in (3, 5, 6, 9) else 4
@@ -181,6 +186,7 @@ class Figures:
                 y, [e.low for e in estimates], [e.high for e in estimates], "black", lw=0.8
             )
         panel.axvline(0, color="black", linewidth=0.8)
+        panel.use_sticky_edges = False
         panel.set_yticks(range(len(names)), names)
         panel.set(
             ylim=(len(names) - 0.4, -0.6), xlabel=f"Power minus that of {self._comparison.baseline}"

@@ -16,7 +16,7 @@ _VERDICTS = {
     "undecided": "too close to call",
     "outdone": "another does better",
     "risky": "risks too much",
-    "no_gain": "gains nothing",
+    "no_gain": "no mean gain",
     "invalid": "not valid",
 }
 BAND_KEY = (

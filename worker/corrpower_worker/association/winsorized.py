@@ -11,7 +11,6 @@ from corrpower_worker.association.base import CorrelationTest, Findings, sorting
 from corrpower_worker.association.student import StudentEvidence, correlation
 from corrpower_worker.batch import Batch
 from corrpower_worker.evidence import Evidence
-from corrpower_worker.variable import Variable
 
 
 class Winsorized(CorrelationTest):
@@ -36,12 +35,13 @@ class Winsorized(CorrelationTest):
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         g = self._clipped_each_end(batch.n)
-        r = correlation(_clip(batch.x, g), _clip(batch.y, g))
+        r = correlation(_clip(batch.x.values, g), _clip(batch.y.values, g))
         return StudentEvidence(self, r, batch.n, self._df(batch.n))
 
     def seconds(self, n: int, level: Level) -> float:
-        return sorting_seconds(n)
+        return sorting_seconds(n) / 2
 
 
-def _clip(variable: Variable, g: int) -> Floats:
-    return np.clip(variable.values, variable.sorted[:, g, None], variable.sorted[:, -1 - g, None])
+def _clip(values: Floats, g: int) -> Floats:
+    ordered = np.sort(values)  # much quicker than the sort with ranks that other tests need
+    return np.clip(values, ordered[:, [g]], ordered[:, [-1 - g]], out=ordered)

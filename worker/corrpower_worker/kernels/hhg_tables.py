@@ -70,15 +70,20 @@ def count_farther(
 
 
 @helper
+def table_score(table: Ints, n: int, inside: Any, near: Any, far: Any) -> int:
+    """The sum of O ln O over one table, of which `inside` points are as near in x."""
+    first_row: int = at(table, near) + at(table, inside - near)
+    return first_row + int(at(table, far) + at(table, n - 2 - inside - far))
+
+
+@helper
 def sum_scores(
     n: int, ends: Small, first: int, used: int, near: Small, far: Small, table: Ints
 ) -> int:
-    """The sum of O ln O over the four cells, for `used` centres from `first` on."""
+    """Over the tables of `used` centres from `first` on."""
     total = 0
     for a in range(n - 1):
         for lane in range(used):
             inside = np.int64(at(ends[a], first + lane))
-            y_out, both_out = np.int64(near[a, lane]), np.int64(far[a, lane])
-            total += at(table, y_out) + at(table, inside - y_out)
-            total += at(table, both_out) + at(table, n - 2 - inside - both_out)
+            total += table_score(table, n, inside, np.int64(near[a, lane]), np.int64(far[a, lane]))
     return total

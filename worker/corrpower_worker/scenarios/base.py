@@ -85,10 +85,11 @@ class Scenario(ScenarioDeclaration):
     def population(self, n: int) -> Population:
         measurement = measurement_of(self) if self.calibrated else None
         r, rank_r = self.exact_r, 0.0
+        independent = self.independent or (measurement is not None and measurement.independent)
         if measurement and (self._reshaped or r is None):
             r, rank_r = measurement.correlation, measurement.rank_correlation
             if r is not None:
-                r = 0.0 if self.independent or abs(r) < _NUMERICALLY_ZERO else round(r, 4)
+                r = 0.0 if independent or abs(r) < _NUMERICALLY_ZERO else round(r, 4)
         elif r and self.reliability:
             r *= ((self.reliability.x or 1) * (self.reliability.y or 1)) ** 0.5
         if self.dependence == "removed":
@@ -97,7 +98,7 @@ class Scenario(ScenarioDeclaration):
             r = self.outliers.correlation(r, n)
         shared_outliers = self.outliers is not None and all(self.outliers.shifts)
         ranks_correlate = abs(rank_r) >= _NUMERICALLY_ZERO
-        return Population(self.independent and not shared_outliers, r, ranks_correlate)
+        return Population(independent and not shared_outliers, r, ranks_correlate)
 
     def seconds(self, n: int) -> float:
         draws = 1 / self.range_restriction.kept if self.range_restriction else 1

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, SerializerFunctionWrapHandler, StrictBool, model_serializer
@@ -14,10 +14,10 @@ from scipy.special import ndtr, ndtri
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.fields import Number, Section, Text, canonical_keys, match_name, number
+from corrpower_schema.settings import MAX_PILOT_VALUES
 from corrpower_worker.arrays import Floats
 from corrpower_worker.scenarios.normal import Tabulated
 
-MAX_PILOT_VALUES = 10_000
 _SCIPY_NAMES = {
     "exponential": "expon",
     "chi_square": "chi2",
@@ -36,11 +36,12 @@ Skewness = Annotated[Number, Field(ge=0.001, le=1000)]
 class Margin(Section):
     """A distribution's name, `{name: gamma, a: 2}`, or `{file: pilot.csv, column: age}`."""
 
+    shorthand_types: ClassVar[list[str]] = ["string", "object"]
     name: str = "pilot"
     df: Df | None = None
     skewness: Skewness | None = None
     parameters: tuple[tuple[str, Annotated[Number, Field(ge=-1e6, le=1e6)]], ...] = ()
-    column: Text | None = None
+    label: Text | None = None
     values: Annotated[tuple[Number, ...], Field(max_length=MAX_PILOT_VALUES)] = ()
     discrete: StrictBool | None = None
 
@@ -55,8 +56,8 @@ class Margin(Section):
             )
         if "values" in given:
             for key in given:
-                match_name(key, ("column", "values", "discrete"), "key", key)
-            return {"column": "values"} | given
+                match_name(key, ("label", "values", "discrete"), "key", key)
+            return {"label": "values"} | given
         written = given.pop("name", None)
         if (name := _own_name(written)) is not None:
             return {"name": name} | {
@@ -75,7 +76,7 @@ class Margin(Section):
     def _shortest(self, serialize: SerializerFunctionWrapHandler) -> Any:
         if self.values:
             chosen = {} if self.discrete is None else {"discrete": self.discrete}
-            return {"column": self.column, "values": list(self.values), **chosen}
+            return {"label": self.label, "values": list(self.values), **chosen}
         given = {"df": self.df, "skewness": self.skewness, **dict(self.parameters)}
         given = {key: value for key, value in given.items() if value is not None}
         return {"name": self.name, **given} if given else self.name

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from corrpower_worker.scenarios.base import Scenario
 
 _REFERENCE_SIZE = 2**18
+_NO_DEPENDENCE = 4e-4  # the gap that a normal correlation of 0.0025 leaves
 _Step = Callable[[Floats, Randomness], Floats]
 
 
@@ -44,13 +45,12 @@ class Measurement:
         sample = [self._calibrate(variable, sample[variable], random) for variable in (0, 1)]
         self._sds = [float(values.std()) for values in sample]
         self.correlation = _correlation(*sample) if all(self._finite) else None
-        self.rank_correlation = 0.0
-        if (
-            self.correlation is not None
-            and abs(self.correlation) < 0.01
-            and not scenario.independent
-        ):
+        self.rank_correlation, self.independent = 0.0, False
+        """Categories can hide all dependence, as a median split of X hides a symmetric U shape."""
+        if abs(self.correlation or 0) < 0.01 and not scenario.independent:
             self.rank_correlation = _correlation(*map(_midranks, sample))
+            if (likert := scenario.likert) and (likert.x or likert.y):
+                self.independent = _says_nothing_of(*(sample if likert.x else sample[::-1]))
 
     def _in_range(self, sample: list[Floats]) -> Bools:
         values = sample[self._selector]
@@ -125,6 +125,16 @@ def _categorize(cuts: Floats, values: Floats, _: Randomness) -> Floats:
 
 def _correlation(x: Floats, y: Floats) -> float:
     return float(np.mean((x - x.mean()) * (y - y.mean())) / (x.std() * y.std()))
+
+
+def _says_nothing_of(categories: Floats, other: Floats) -> bool:
+    """Whether the joint distribution function is the product of its margins everywhere."""
+    order = other.argsort()
+    categories, run_ends = categories[order], np.flatnonzero(np.diff(other[order]))
+    return all(
+        np.abs(np.cumsum(low - low.mean())[run_ends]).max() < _NO_DEPENDENCE * len(other)
+        for low in (categories <= level for level in np.unique(categories)[:-1])
+    )
 
 
 def _midranks(values: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import (
     BeforeValidator,
@@ -31,6 +31,7 @@ Optional = BeforeValidator(_none_by_name)
 class Pair(Section, Generic[T]):
     """One setting for both variables, or `{x: ..., y: ...}`."""
 
+    shorthand_types: ClassVar[list[str]] = ["string", "number", "array", "object"]
     x: Annotated[T | None, Optional] = None
     y: Annotated[T | None, Optional] = None
 
@@ -75,6 +76,7 @@ Share = Annotated[Number, Field(ge=0, le=0.99)]
 class RangeRestriction(Section):
     """Only those between two population quantiles of a variable are sampled."""
 
+    shorthand_types: ClassVar[list[str]] = ["string", "number"]
     variable: Annotated[Literal["x", "y"], Choice] = "x"
     low: Number = Field(0, ge=0, lt=1)
     high: Number = Field(1, gt=0, le=1)
@@ -101,6 +103,7 @@ class RangeRestriction(Section):
 class Outliers(Section):
     """Some observations are moved by `size` standard deviations."""
 
+    shorthand_types: ClassVar[list[str]] = ["string", "number"]
     count: Annotated[Count, Field(ge=0, le=10**6)] | None = None
     """So many in every data set."""
     share: Annotated[Number, Field(ge=0, le=0.5)] | None = None

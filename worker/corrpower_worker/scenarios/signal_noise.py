@@ -108,7 +108,13 @@ class SignalNoise(Scenario):
         return self.relationship in NAMED and self.x_distribution == NORMAL
 
     @property
+    def calibrated(self) -> bool:
+        return not self._has_formulas or super().calibrated
+
+    @property
     def exact_r(self) -> float | None:
+        if self._shape.noise_sds:  # the mean of Y is 0 at every X
+            return 0.0 if all(self.finite_variances) else None
         if not self._has_formulas or (covariance := self._shape.covariance) is None:
             return None
         return covariance / math.hypot(math.sqrt(self._shape.variance), self.sigma)

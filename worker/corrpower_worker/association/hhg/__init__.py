@@ -5,16 +5,13 @@ they are as near to i as j is, in x and in y. The statistic sums O ln(O / E) ove
 Margins do not change under permutation, so kernels sum O ln O alone, in fixed point.
 """
 
-from typing import Any
-
 import numpy as np
 
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.association.base import PermutationTest
 from corrpower_worker.association.hhg.certificate import critical_score
-from corrpower_worker.association.hhg.lanes import Lanes
+from corrpower_worker.association.hhg.lanes import Lanes, lane_seconds
 from corrpower_worker.association.hhg.merged import merged_values
-from corrpower_worker.association.hhg.neighbours import BYTES_UP_TO
 from corrpower_worker.association.hhg.scores import entropy_table
 from corrpower_worker.batch import Batch
 from corrpower_worker.permutation.statistic import Statistic
@@ -34,17 +31,10 @@ class Hhg(PermutationTest):
         return _ScoreSum(batch)
 
     def permutation_seconds(self, n: int) -> float:
-        return 1e-7 + n * n * float(_lane_seconds(n, 1))
+        return 1e-7 + n * n * float(lane_seconds(n, 1))
 
     def setup_seconds(self, n: int) -> float:
         return 2e-6 + 7e-9 * n * n
-
-
-def _lane_seconds(n: int, run: Any) -> Any:
-    """For one pair of points, where x has a run of so many tied values."""
-    if n <= BYTES_UP_TO:
-        return np.where(run > 1, 2e-9 + 2e-11 * run, 4e-10 + 2e-12 * n)
-    return 2e-9 + 3e-12 * n + 4e-11 * (run - 1)
 
 
 def _better_merged(batch: Batch) -> Bools:
@@ -55,7 +45,7 @@ def _better_merged(batch: Batch) -> Bools:
     x_run, y_run = ((v.up_to - v.below).max(axis=1).astype(int) for v in (x, y))
     x_values, y_values = ((v.below == np.arange(n)).sum(axis=1) for v in (x, y))
     points = np.minimum(np.minimum(x_values * y_values, 2 * n + 1 - x_run - y_run), n)
-    return np.asarray(4e-9 * points**2 < n * n * _lane_seconds(n, x_run))
+    return np.asarray(4e-9 * points**2 < n * n * lane_seconds(n, x_run))
 
 
 class _ScoreSum(Statistic):

@@ -13,9 +13,9 @@ import numpy as np
 from corrpower_worker.arrays import Floats, Ints, Positions
 from corrpower_worker.association.hhg.scores import entropy_table
 from corrpower_worker.batch import stream_key
+from corrpower_worker.kernels.hhg_tables import table_score
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.prefix_tree import add_at, sum_below, tree_size
-from corrpower_worker.kernels.simd import at
 from corrpower_worker.kernels.streams import shuffles, stream_values
 from corrpower_worker.permutation.certificates import safe_pvalue
 
@@ -82,7 +82,6 @@ def _centre_sums(ranks: Positions, table: Ints) -> Ints:
             b = int(ranks[draw, a])
             c = sum_below(tree, others, b)
             add_at(tree, others, b, 1)
-            total += at(table, c) + at(table, a - c) + at(table, b - c)
-            total += at(table, others - 1 - a - b + c)
+            total += table_score(table, others + 1, a, a - c, others - 1 - a - b + c)
         sums[draw] = total
     return sums
