@@ -94,7 +94,10 @@ def _postgresql_engine(url: URL, connections: int) -> Engine:
         pool_pre_ping=True,
         hide_parameters=True,
         # A client that freezes inside a transaction must not hold its locks for ever.
-        connect_args={**patience, "options": "-c idle_in_transaction_session_timeout=30s"},
+        connect_args={
+            **patience,
+            "options": "-c idle_in_transaction_session_timeout=30s -c jit=off",
+        },
     )
 
 
@@ -132,6 +135,12 @@ def try_lock(connection: Connection, key: int) -> bool:
     return is_sqlite(connection) or bool(
         connection.scalar(select(func.pg_try_advisory_xact_lock(key)))
     )
+
+
+def analyze(connection: Connection, table: Table) -> None:
+    """Until it has looked, PostgreSQL takes a new study for a small one, and scans all of it."""
+    if not is_sqlite(connection):
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
 
 
 def bulk_insert(

@@ -143,6 +143,7 @@ class Studies:
         return self.status(study_id)
 
     def delete(self, study_id: str) -> None:
+        self.cancel(study_id)  # so that schedulers need not wait for a long deletion
         with self.database.write() as connection:
             stored.get_for_change(connection, study_id)
             stored.delete(connection, study_id)

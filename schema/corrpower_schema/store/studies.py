@@ -7,7 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from corrpower_schema.database import SCHEDULING_LOCK, Record, bulk_insert, lock, now
+from corrpower_schema.database import SCHEDULING_LOCK, Record, analyze, bulk_insert, lock, now
+from corrpower_schema.declarations import digest
 from corrpower_schema.errors import ConflictError, UnknownStudyError
 from corrpower_schema.fields import shown
 from corrpower_schema.plan import Plan
@@ -34,9 +35,19 @@ def get(connection: Connection, study_id: str, *columns: Any) -> Record:
     return row
 
 
-def get_for_change(connection: Connection, study_id: str) -> Record:
-    """Keeps schedulers and other changes out until the transaction ends."""
+def _lock_name(connection: Connection, name: str) -> None:
+    lock(connection, int(digest(name), 16) >> 1)
+
+
+def _update(connection: Connection, study_id: str, **values: Any) -> None:
     lock(connection, SCHEDULING_LOCK)
+    connection.execute(studies.update().where(studies.c.id == study_id).values(values))
+
+
+def get_for_change(connection: Connection, study_id: str) -> Record:
+    """Keeps other changes out until the transaction ends. Schedulers are kept out only for the
+    last, brief step, so that a large study does not stall the rest."""
+    _lock_name(connection, study_id)
     return get(connection, study_id)
 
 
@@ -46,7 +57,7 @@ def find_same(connection: Connection, study: Study) -> str | None:
 
 
 def find_submitted(connection: Connection, study: Study, idempotency_key: str) -> str | None:
-    lock(connection, SCHEDULING_LOCK)
+    _lock_name(connection, idempotency_key)
     query = select(studies.c.id, studies.c.submitted_fingerprint)
     row = connection.execute(query.where(studies.c.idempotency_key == idempotency_key)).first()
     if row and row.submitted_fingerprint != study.fingerprint:
@@ -80,8 +91,8 @@ def create(
 
 
 def extend(connection: Connection, study_id: str, study: Study, plan: Plan) -> None:
-    connection.execute(studies.update().where(studies.c.id == study_id).values(_described(study)))
     _add_plan(connection, study_id, study, plan)
+    _update(connection, study_id, **_described(study))
 
 
 def _described(study: Study) -> dict[str, Any]:
@@ -141,6 +152,8 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
     numbered = enumerate(new_chunks, count_rows(connection, chunks, study_id))
     columns = ["study", "number", "cell", "worklist", "start", "stop", "cost"]
     bulk_insert(connection, chunks, columns, ((study_id, n, *chunk) for n, chunk in numbered))
+    if plan.chunk_count > 5000:
+        analyze(connection, chunks)
 
 
 def _add_scenarios(connection: Connection, study_id: str, study: Study) -> dict[str, int]:
@@ -170,13 +183,12 @@ def count_rows(connection: Connection, table: Table, study_id: str) -> int:
 
 def cancel(connection: Connection, study_id: str) -> None:
     """Finished chunks stay. The others are taken back, which voids their messages and leases."""
-    connection.execute(studies.update().where(studies.c.id == study_id).values(cancelled=True))
+    _update(connection, study_id, cancelled=True)
     take_back(connection, study_id, QUEUED, RUNNING)
 
 
 def revive(connection: Connection, study_id: str) -> None:
-    revived = {"cancelled": False, "served": None}
-    connection.execute(studies.update().where(studies.c.id == study_id).values(revived))
+    _update(connection, study_id, cancelled=False, served=None)
     take_back(connection, study_id, FAILED)
 
 

@@ -26,7 +26,7 @@ from corrpower_worker.kernels.hhg_tables import Small, count_farther, sum_scores
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.simd import LANES, at, load, store
 
-TREE_SECONDS = 6e-9
+TREE_SECONDS = 8e-9
 
 
 def lane_seconds(n: int, run: Any) -> Any:
