@@ -23,7 +23,7 @@ from tests.support.service import Service
 from tests.support.specs import NULL
 
 KARCH = load_spec("karch", Settings()).data
-MINUTES = KARCH | {"n": [20, 60], "replicates": 1500}
+MINUTES = KARCH | {"n": [20, 60], "replicates": 3000}
 
 
 def timed(function, repeats=1):

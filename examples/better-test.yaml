@@ -1,9 +1,9 @@
 # Does a newer test, or a combination, lose less at worst than dcor and hhg_pearson?
-# The scenarios are those of the karch preset. This takes about 20 CPU-minutes.
+# The scenarios are those of the karch preset. This takes about 10 CPU-minutes.
 #   corrpower run examples/better-test.yaml
 name: better test
 seed: 1
-replicates: 1000
+replicates: 500
 n: [10, 20, 50, 100, 150]
 tests:
   - pearson

@@ -1,17 +1,23 @@
 """Brings a database to the tables of this release."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
+from sqlalchemy import inspect, text
 
 from corrpower_schema.database import MIGRATION_LOCK, Database, is_sqlite, lock
 from corrpower_schema.errors import CorrpowerError
 
+if TYPE_CHECKING:
+    from alembic.config import Config
 
-def alembic_config() -> Config:
+HEAD = "0001"
+"""The newest revision. Known here, so that Alembic is imported only when there is work for it."""
+
+
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config
@@ -19,17 +25,19 @@ def alembic_config() -> Config:
 
 def migrate(database: Database, *, only_if_safe: bool = False) -> None:
     """With `only_if_safe`, a PostgreSQL database in use by an older release is left alone."""
-    config = alembic_config()
-    scripts = ScriptDirectory.from_config(config)
     with database.read() as connection:
-        current = MigrationContext.configure(connection).get_current_revision()
-    if current == scripts.get_current_head():
+        known = inspect(connection).has_table("alembic_version")
+        current = known and connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if current == HEAD:
         return
-    if current and current not in {script.revision for script in scripts.walk_revisions()}:
+    if current and current > HEAD:
         raise CorrpowerError("the database was written by a newer corrpower; upgrade this one")
+    from alembic import command
+
     with database.write() as connection:
         if only_if_safe and current and not is_sqlite(connection):
             raise CorrpowerError("the database is from an older corrpower; run `corrpower migrate`")
         lock(connection, MIGRATION_LOCK)
+        config = alembic_config()
         config.attributes["connection"] = connection
         command.upgrade(config, "head")

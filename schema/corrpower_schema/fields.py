@@ -132,7 +132,6 @@ class Section(BaseModel):
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     shorthand_types: ClassVar[list[str]] = []

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import CheckConstraint, exc, inspect, text
 
-from corrpower_migrations import migrate
+from corrpower_migrations import HEAD, migrate
 from corrpower_schema import tables
 from corrpower_schema.database import Database
 from corrpower_schema.errors import CorrpowerError
@@ -38,6 +38,7 @@ def claim(studies, ticket, lease=60):
 def test_migrations_equal_the_tables(studies):
     with studies.database.read() as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert context.get_current_revision() == HEAD
         assert compare_metadata(context, tables.metadata) == []
         for table in tables.metadata.tables.values():
             stored = {c["name"] for c in inspect(connection).get_check_constraints(table.name)}

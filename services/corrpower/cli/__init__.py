@@ -1,5 +1,7 @@
 """The `corrpower` command. Commands import what they need when they run, so help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -42,6 +44,9 @@ def _options(
 def main() -> None:
     # Workers already fill the cores, and an idle BLAS thread spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage; collecting among them takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.dont_write_bytecode:
