@@ -117,6 +117,15 @@ def test_a_stopped_run_resumes(tmp_path, number):
     assert resumed == counts(corrpower.run(spec(tests=tests, replicates=1000)))
 
 
+def test_the_processor_does_not_matter(tmp_path):
+    """Without AVX2 or fused arithmetic, and with HHG on its portable kernel."""
+    scenarios = [{"model": "bivariate", "rho": 0.3, "likert": ["none", 7], "floor": {"x": 0.1}}]
+    document = spec(tests=["hhg", "hsic", "dcor"], n=[12, 70], scenarios=[*scenarios, NULL])
+    (tmp_path / "spec.json").write_text(json.dumps(document))
+    generic = cli("run", tmp_path / "spec.json", "--format", "json", NUMBA_CPU_NAME="generic")
+    assert json.loads(generic.stdout) == corrpower.run(document | {"name": "native"}).rows
+
+
 def test_two_runs_of_one_study_both_finish(tmp_path):
     path = tmp_path / "spec.json"
     slow = {"name": "slow", "wait": 0.005}
