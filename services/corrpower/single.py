@@ -42,8 +42,8 @@ def _choose(
     return chosen.with_default_permutations(resampling.permutations), source
 
 
-# At small n, reading the arguments takes as long as the permutations. Options may not be hashable.
-_choose_again = lru_cache(maxsize=64, typed=True)(_choose)
+# At small n, reading the arguments takes as long as the permutations.
+_choose_again = lru_cache(maxsize=64)(_choose)
 _limits = cache(Settings.from_environment)
 
 
@@ -61,7 +61,8 @@ def run_test(
     >>> run_test([1, 2, 3, 4], [1, 2, 3, 4], "spearman", alternative="greater").pvalue == 1 / 24
     True
     """
-    choose = _choose if options else _choose_again
+    plain = not options and (type(test), type(permutations), type(seed)) == (str, int, int)
+    choose = _choose_again if plain else _choose
     chosen, source = choose(test, permutations, seed, **options)
     xs, ys = _numbers(x, "x"), _numbers(y, "y")
     if len(xs) != len(ys):

@@ -50,6 +50,11 @@ def test_the_achieved_correlation(options, expected):
     assert np.corrcoef(x, y)[0, 1] == pytest.approx(expected, abs=0.008)
 
 
+@pytest.mark.parametrize("option", ["likert", "reliability", "floor", "ceiling"])
+def test_a_setting_for_neither_variable_is_no_setting(option):
+    assert catalog().scenario(HALF | {option: {"x": None, "y": "none"}}) == catalog().scenario(HALF)
+
+
 def test_shares_are_those_of_the_population():
     _, x, y = sample(
         HALF | {"likert": {"x": [0.1, 0.2, 0.7]}, "floor": {"y": 0.3}, "distribution": "t"}

@@ -83,6 +83,8 @@ def test_rows_columns_and_a_filter():
     ]
     with pytest.raises(ValueError, match="no row has n = 9; there are: 30, 8"):
         results.table(where={"n": 9})
+    with pytest.raises(ValueError, match="the filter on n lists no value"):
+        results.table(where={"n": []})
 
 
 def test_the_commands_write_files(tmp_path):

@@ -112,6 +112,7 @@ def test_hoeffdings_limit_against_its_moments_and_a_simulation():
         (pd.Series([1, None, 3], dtype="Int64"), [1, 2, 3], {}, "NaN"),
         ([1, 2, 3], [1, 2, 3], {"alternativ": "less"}, "did you mean 'alternative'"),
         ([1, 2, 3], [1, 2, 3], {"permutations": 0}, "permutations"),
+        ([1, 2, 3], [1, 2, 3], {"seed": [1]}, "seed: expected a number"),
     ],
 )
 def test_bad_input_says_what_is_wrong(x, y, options, message):

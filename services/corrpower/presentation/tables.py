@@ -59,8 +59,10 @@ def select(rows: list[Row], where: Where | None) -> list[Row]:
     for written, wanted in (where or {}).items():
         column = match_name(written, [*dimensions(rows), "cell"], "column")
         present = {row[column] for row in rows}
+        if not (values := as_list(wanted)):
+            raise InputError(f"the filter on {column} lists no value")
         kept = set()
-        for value in as_list(wanted):
+        for value in values:
             if not (matches := {level for level in present if _same(level, value)}):
                 levels = ", ".join(sorted(level_text(v) or "none" for v in present)[:30])
                 raise InputError(f"no row has {column} = {shown(value)}; there are: {levels}")

@@ -13,6 +13,7 @@ from corrpower_worker.scenarios.measurement import measurement_of
 from corrpower_worker.scenarios.options import (
     Categories,
     Optional,
+    OptionalPair,
     Outliers,
     Pair,
     RangeRestriction,
@@ -37,12 +38,12 @@ class Scenario(ScenarioDeclaration):
 
     range_restriction: Annotated[RangeRestriction | None, Optional] = None
     """The share at the top of X that is kept, or `{variable, low, high}`."""
-    reliability: Annotated[Pair[Reliability] | None, Optional] = None
+    reliability: Annotated[Pair[Reliability] | None, Optional, OptionalPair] = None
     """The share of the observed variance that is not normal measurement error."""
-    floor: Annotated[Pair[Share] | None, Optional] = None
+    floor: Annotated[Pair[Share] | None, Optional, OptionalPair] = None
     """The share of the population that gets the lowest score."""
-    ceiling: Annotated[Pair[Share] | None, Optional] = None
-    likert: Annotated[Pair[Categories] | None, Optional] = None
+    ceiling: Annotated[Pair[Share] | None, Optional, OptionalPair] = None
+    likert: Annotated[Pair[Categories] | None, Optional, OptionalPair] = None
     """A number of equally likely categories, or their proportions."""
     outliers: Annotated[Outliers | None, Optional] = None
     dependence: Annotated[Literal["kept", "removed"], Choice] = "kept"

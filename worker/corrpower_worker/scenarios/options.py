@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
@@ -49,6 +50,14 @@ class Pair(Section, Generic[T]):
 
     def of(self, variable: int) -> T | None:
         return (self.x, self.y)[variable]
+
+
+def _none_if_unset(pair: Pair[Any] | None) -> Pair[Any] | None:
+    return None if pair and pair.x is None and pair.y is None else pair
+
+
+OptionalPair = AfterValidator(_none_if_unset)
+"""A setting that neither variable has is no setting."""
 
 
 def _categories(value: Any) -> int | tuple[float, ...]:
