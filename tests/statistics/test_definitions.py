@@ -14,7 +14,9 @@ from corrpower_schema.declarations import Level
 from corrpower_schema.settings import Limits
 from corrpower_worker.association import hhg
 from corrpower_worker.association.base import PermutationTest
+from corrpower_worker.association.hhg.ranked import RankedDistances
 from corrpower_worker.catalog import catalog
+from corrpower_worker.kernels.streams import shuffles, stream_values
 from tests import naive
 
 BUILT_IN = {
@@ -80,8 +82,24 @@ def test_is_not_needlessly_conservative(name):
     assert evidence.rejects(Level.of(0.05, None), np.ones(batch.size, bool)).mean() >= 0.03
 
 
+@pytest.mark.parametrize("n", [4, 17, 65, 130, 256, 257, 512, 513])
+@pytest.mark.parametrize("decimals", [2, 12])
+def test_hhgs_kernels_agree_on_every_permutation(n, decimals, monkeypatch):
+    """Each threshold is one of the values, which rounded scores alone would misjudge."""
+    x, y = (v.round(decimals) for v in draw("normal", 2, n, effect=0.1))
+    batch = batch_of(x, y)
+    orders = shuffles(stream_values(batch.keys, 0, 19), n)
+    by_lanes = RankedDistances(batch.x.sorted, batch.y.sorted)
+    monkeypatch.setattr(hhg.ranked, "TREE_SECONDS", 0)
+    expected = RankedDistances(batch.x.sorted, batch.y.sorted).values(batch.rows, orders)
+    assert np.array_equal(by_lanes.values(batch.rows, orders), expected)
+    for cuts in expected.T[:6, :, None]:
+        screened = by_lanes.values(batch.rows, orders, cuts[:, 0])
+        assert np.array_equal(np.sign(screened - cuts), np.sign(expected - cuts))
+
+
 @pytest.mark.parametrize("margin", ["normal", "one_decimal"])
 def test_hhgs_kernel_for_large_samples_equals_the_definition(margin, monkeypatch):
-    monkeypatch.setattr(hhg.lanes, "TREE_SECONDS", 0)
+    monkeypatch.setattr(hhg.ranked, "TREE_SECONDS", 0)
     x, y = (v[0] for v in draw(margin, 1, 260, effect=0.3))
     assert run_test(x, y, "hhg", permutations=1).statistic == close(naive.hhg(x, y))

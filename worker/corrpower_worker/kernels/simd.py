@@ -6,22 +6,28 @@ and are not checked.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
+FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+WIDTH = 64 if "+avx512vbmi" in FEATURES else 32
+"""The bytes in a vector of unsigned integers."""
 LANES = 16
+"""The elements in any other vector."""
 _FUSED = ("contract",)
 
 
 class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, lanes: int | None = None) -> None:
         self.dtype = dtype
-        self.lanes = lanes or (32 if dtype.bitwidth == 8 else LANES)
+        unsigned = isinstance(dtype, types.Integer) and not dtype.signed
+        self.lanes = lanes or (WIDTH * 8 // dtype.bitwidth if unsigned else LANES)
         super().__init__(name=f"Vector({dtype}, {self.lanes})")
 
 
@@ -42,11 +48,16 @@ def address(context: Any, builder: Any, array_type: Any, args: Any, of: Any) -> 
     return builder.bitcast(builder.gep(data, [offset]), of.as_pointer())
 
 
+def shuffle(builder: Any, left: Any, right: Any, places: Iterable[int]) -> Any:
+    chosen = list(places)
+    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(chosen))(chosen))
+
+
 def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
     single = builder.insert_element(
         ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0)
     )
-    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))
+    return shuffle(builder, single, single, [0] * lanes)
 
 
 def _loader(lanes: int | None) -> Callable[..., Any]:
@@ -85,10 +96,35 @@ def at(_: Any, array: Any, offset: Any) -> Any:
 
 
 @primitive
+def item_bytes(_: Any, array: Any) -> Any:
+    """As a constant, which `itemsize` is not."""
+    size = array.dtype.bitwidth // 8
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, size)
+
+
+@primitive
 def splat(_: Any, value: Any) -> Any:
     """The same value in every lane."""
     vector = Vector(value)
     return vector(value), lambda _c, builder, _s, args: _broadcast(builder, args[0], vector.lanes)
+
+
+@primitive
+def as_bytes(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.uint8)(vector), build
+
+
+@primitive
+def widened(_: Any, vector: Any) -> Any:
+    """Bytes as 16-bit integers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(args[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.uint16, vector.lanes)(vector), build
 
 
 @primitive
@@ -117,6 +153,22 @@ def below(_: Any, left: Any, right: Any) -> Any:
         return builder.sext(builder.icmp_signed("<", *args), args[0].type)
 
     return left(left, right), build
+
+
+@primitive
+def count_below(_: Any, counts: Any, left: Any, right: Any) -> Any:
+    """counts - below(left, right)."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, holds = args[0].type, builder.icmp_signed("<", *args[1:])
+        if WIDTH < 64:
+            return builder.sub(args[0], builder.sext(holds, kind))
+        # AVX-512 adds under a mask in one step, but LLVM takes two if it knows that it adds 1.
+        hide = ir.InlineAsm(ir.FunctionType(kind, [kind]), "", "=v,0")
+        one = builder.call(hide, [kind([1] * kind.count)], attrs=("readnone", "nounwind"))
+        return builder.select(holds, builder.add(args[0], one), args[0])
+
+    return counts(counts, left, right), build
 
 
 @primitive

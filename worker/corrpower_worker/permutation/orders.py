@@ -14,7 +14,7 @@ from corrpower_worker.kernels.streams import shuffles, stream_values
 
 # One kernel call stays in the cache, and returns soon enough for Ctrl-C.
 _POSITIONS_PER_CALL = 2**18
-_SECONDS_PER_CALL = 0.1
+_SECONDS_PER_CALL = 0.4
 
 
 def enumerates(n: int, permutations: int) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.association.base import PermutationTest
 from corrpower_worker.association.hhg.certificate import critical_score
-from corrpower_worker.association.hhg.lanes import Lanes, lane_seconds
 from corrpower_worker.association.hhg.merged import merged_values
+from corrpower_worker.association.hhg.ranked import RankedDistances, pair_seconds
 from corrpower_worker.association.hhg.scores import entropy_table
 from corrpower_worker.batch import Batch
 from corrpower_worker.permutation.statistic import Statistic
@@ -31,7 +31,7 @@ class Hhg(PermutationTest):
         return _ScoreSum(batch)
 
     def permutation_seconds(self, n: int) -> float:
-        return 1e-7 + n * n * float(lane_seconds(n, 1))
+        return 1e-7 + n * n * float(pair_seconds(n, 1))
 
     def setup_seconds(self, n: int) -> float:
         return 2e-6 + 7e-9 * n * n
@@ -45,7 +45,7 @@ def _better_merged(batch: Batch) -> Bools:
     x_run, y_run = ((v.up_to - v.below).max(axis=1).astype(int) for v in (x, y))
     x_values, y_values = ((v.below == np.arange(n)).sum(axis=1) for v in (x, y))
     points = np.minimum(np.minimum(x_values * y_values, 2 * n + 1 - x_run - y_run), n)
-    return np.asarray(4e-9 * points**2 < n * n * lane_seconds(n, x_run))
+    return np.asarray(4e-9 * points**2 < n * n * pair_seconds(n, x_run))
 
 
 class _ScoreSum(Statistic):
@@ -55,24 +55,25 @@ class _ScoreSum(Statistic):
         self._untied = plain = ~self._merged
         self._places = np.cumsum(plain) - 1
         if plain.any():
-            self._lanes = Lanes(batch.x.sorted[plain], batch.y.sorted[plain])
-            self._untied = plain & self._lanes.untied[self._places]
+            self._ranked = RankedDistances(batch.x.sorted[plain], batch.y.sorted[plain])
+            self._untied = plain & self._ranked.untied[self._places]
         self.tolerance = 4.0 * batch.n**2 / entropy_table(batch.n)[1]
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
-        return self._values(rows, orders, np.full(len(rows), np.nan))
+        return self._values(rows, orders, None)
 
     def reaches(self, rows: Ints, orders: Positions) -> Bools:
         return self._values(rows, orders, self.threshold[rows]) >= self.threshold[rows, None]
 
-    def _values(self, rows: Ints, orders: Positions, thresholds: Floats) -> Floats:
+    def _values(self, rows: Ints, orders: Positions, thresholds: Floats | None) -> Floats:
         merged, places = self._merged[rows], self._places[rows]
         if not merged.any():
-            return self._lanes.values(places, orders, thresholds)
+            return self._ranked.values(places, orders, thresholds)
         values = np.empty(orders.shape[:2])
         values[merged] = merged_values(self.batch, rows[merged], orders[merged])
         if (plain := ~merged).any():
-            values[plain] = self._lanes.values(places[plain], orders[plain], thresholds[plain])
+            cuts = None if thresholds is None else thresholds[plain]
+            values[plain] = self._ranked.values(places[plain], orders[plain], cuts)
         return values
 
     def certified(self, risk: float, permutations: int, allowed: int) -> Bools:

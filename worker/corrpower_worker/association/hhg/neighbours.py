@@ -1,27 +1,19 @@
 """Each point's list of the others from nearest to farthest, with its runs of tied distances."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from corrpower_worker.arrays import Floats, Ints
 from corrpower_worker.kernels.hhg_tables import Small
-from corrpower_worker.kernels.jit import ordered_kernel
-from corrpower_worker.kernels.simd import at
+from corrpower_worker.kernels.jit import kernel, ordered_kernel
+from corrpower_worker.kernels.simd import WIDTH, at
 
 BYTES_UP_TO = 256
 
 
 def small_zeros(rows: int, n: int) -> Small:
     """Square tables, padded to whole vectors."""
-    return np.zeros((rows, n + 3, -(-n // 32) * 32), np.uint8 if n <= BYTES_UP_TO else np.uint16)
-
-
-@lru_cache(maxsize=4)
-def untied_ends(n: int) -> Small:
-    ends = small_zeros(1, n)
-    ends[0, : n - 1] = np.arange(n - 1)[:, None]
-    return ends
+    shape = (rows, n + 3, n + -n % WIDTH)
+    return np.zeros(shape, np.uint8 if n <= BYTES_UP_TO else np.uint16)
 
 
 @ordered_kernel
@@ -56,10 +48,17 @@ def list_neighbours(ordered: Floats, rounding: Floats, nearest: Small) -> Ints:
 
 @ordered_kernel
 def rank_neighbours(
-    ordered: Floats, rounding: Floats, nearest: Small, table: Ints, by_place: bool, ranks: Small
+    ordered: Floats,
+    rounding: Floats,
+    nearest: Small,
+    table: Ints,
+    by_place: bool,
+    by_column: bool,
+    ranks: Small,
 ) -> Ints:
     """A neighbour's rank is the last place of its run of ties. Sets ranks[row, i, neighbour], or
-    with `by_place` ranks[row, a, i]. Returns the sum of k ln k over the tables' margins."""
+    with `by_place` ranks[row, i, a]; `by_column` swaps the two indices. Returns the sum of k ln k
+    over the tables' margins."""
     rows, n = ordered.shape
     margins = np.empty(rows, np.int64)
     for row in range(rows):
@@ -72,9 +71,24 @@ def rank_neighbours(
                 rank = a if farther - distance > tolerance else rank
                 farther = distance
                 total += at(table, rank) + at(table, n - 2 - rank)
-                if by_place:
-                    out[np.uint64(a), i] = rank
+                key = np.uint64(a) if by_place else np.uint64(neighbour)
+                if by_column:
+                    out[key, i] = rank
                 else:
-                    out[i, neighbour] = rank
+                    out[i, key] = rank
         margins[row] = total
     return margins
+
+
+@kernel
+def invert(nearest: Small, n: int) -> None:
+    """Turns each list into each point's place in it. Centre and padding get the spare place."""
+    listed = np.empty(n - 1, nearest.dtype)
+    for row in range(len(nearest)):
+        for i in range(nearest.shape[1]):
+            places = nearest[row, i]
+            for a in range(n - 1):
+                listed[a] = places[a]
+            places.fill(n - 1)
+            for a in range(n - 1 if i < n else 0):
+                places[listed[a]] = a
