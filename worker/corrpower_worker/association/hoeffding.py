@@ -14,6 +14,7 @@ from corrpower_worker.evidence import Evidence, KnownPValues
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.prefix_tree import tree_size
 from corrpower_worker.kernels.quadrants import count_quadrants
+from corrpower_worker.kernels.simd import at
 from corrpower_worker.permutation.statistic import Statistic
 
 
@@ -83,19 +84,15 @@ def _d(
     m = float(n)
     scale = 30 / (m * (m - 1) * (m - 2) * (m - 3) * (m - 4))
     result = np.empty(orders.shape[:2])
-    tree, counts = np.empty(tree_size(n), np.int64), np.empty((n, 4), np.int64)
+    tree, cells = np.empty(tree_size(n), np.int64), np.empty((7, n), np.int64)
     for k, row in enumerate(rows):
         for b in range(orders.shape[1]):
-            order = orders[k, b]
-            count_quadrants(
-                x_up_to[row], y_below[row], y_up_to[row], order, tied[row], tree, counts
-            )
-            total = 0.0
-            for i in range(n):
-                r = (np.int64(x_below[row, i] + x_up_to[row, i]) - 1) / 2
-                s = (np.int64(y_below[row, order[i]] + y_up_to[row, order[i]]) - 1) / 2
-                q = (counts[i, 0] + counts[i, 1] + counts[i, 2] + counts[i, 3] - 1) / 4
-                total += (r - 1) * (s - 1) * (r * s - 2 * (m - 2) * q)
-                total += (m - 2) * (m - 3) * q * (q - 1)
+            ties, total = (x_below[row], y_below[row], y_up_to[row]), 0.0
+            for i in range(count_quadrants(*ties, orders[k, b], tied[row], tree, cells)):
+                r = (cells[0, i] + at(x_up_to[row], cells[0, i]) - 1) / 2
+                s = (cells[1, i] + at(y_up_to[row], cells[1, i]) - 1) / 2
+                q = (cells[3, i] + cells[4, i] + cells[5, i] + cells[6, i] - 1) / 4
+                term = (r - 1) * (s - 1) * (r * s - 2 * (m - 2) * q)
+                total += cells[2, i] * (term + (m - 2) * (m - 3) * q * (q - 1))
             result[k, b] = total * scale
     return result

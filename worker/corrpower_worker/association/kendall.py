@@ -76,13 +76,11 @@ def _scores(
     """Concordant less discordant pairs, tau-b, and the exact null variance of the former."""
     rows, n = pairing.shape
     score, tau, variance = np.empty(rows), np.empty(rows), np.empty(rows)
-    tree, counts = np.empty(tree_size(n), np.int64), np.empty((n, 4), np.int64)
+    tree, cells = np.empty(tree_size(n), np.int64), np.empty((7, n), np.int64)
     for row in range(rows):
-        order = pairing[row]
-        count_quadrants(x_up_to[row], y_below[row], y_up_to[row], order, tied[row], tree, counts)
-        total = 0
-        for i in range(n):
-            total += counts[i, 0] - (x_below[row, i] - counts[i, 1])
+        ties, total = (x_below[row], y_below[row], y_up_to[row]), 0
+        for i in range(count_quadrants(*ties, pairing[row], tied[row], tree, cells)):
+            total += cells[2, i] * (cells[3, i] - (cells[0, i] - cells[4, i]))
         x_pairs, x_triples = _untied_tuples(x_below[row], x_up_to[row])
         y_pairs, y_triples = _untied_tuples(y_below[row], y_up_to[row])
         score[row] = total

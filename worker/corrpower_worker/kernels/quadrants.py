@@ -4,37 +4,43 @@ Hoeffding's statistics."""
 from corrpower_worker.arrays import Ints, Positions
 from corrpower_worker.kernels.jit import helper
 from corrpower_worker.kernels.prefix_tree import add_at, sum_below
+from corrpower_worker.kernels.tied_cells import merge_points
 
 
 @helper
 def count_quadrants(
-    x_up_to: Positions,
+    x_below: Positions,
     y_below: Positions,
     y_up_to: Positions,
     order: Positions,
     tied: bool,
     tree: Ints,
-    counts: Ints,
-) -> None:
-    """Sets counts[i] for the point with the i-th smallest x to four numbers of points:
-    (x <, y <), (x <, y <=), (x <=, y <) and (x <=, y <=), the last including the point itself."""
+    cells: Ints,
+) -> int:
+    """Merges equal points as `merge_points` does, and returns how many remain. Rows 3 to 6 of
+    `cells` get four numbers of points: (x <, y <), (x <, y <=), (x <=, y <) and (x <=, y <=),
+    the last including the point itself."""
     n = len(order)
+    distinct = merge_points(x_below, y_below, order, tree, cells) if tied else n
     tree.fill(0)
     if not tied:
         for i in range(n):
             below = sum_below(tree, n, int(order[i]))
-            counts[i, 0] = counts[i, 1] = counts[i, 2] = below
-            counts[i, 3] = below + 1
+            cells[0, i], cells[1, i], cells[2, i] = i, order[i], 1
+            cells[3, i] = cells[4, i] = cells[5, i] = below
+            cells[6, i] = below + 1
             add_at(tree, n, int(order[i]), 1)
-        return
-    start = 0
-    while start < n:
-        stop = int(x_up_to[start])
-        for column in (0, 2):
-            for i in range(start, stop):
-                counts[i, column] = sum_below(tree, n, int(y_below[order[i]]))
-                counts[i, column + 1] = sum_below(tree, n, int(y_up_to[order[i]]))
-            if column == 0:
-                for i in range(start, stop):
-                    add_at(tree, n, int(order[i]), 1)
+        return n
+    stop = 0
+    while stop < distinct:
         start = stop
+        while stop < distinct and cells[0, stop] == cells[0, start]:
+            stop += 1
+        for row in (3, 5):
+            for i in range(start, stop):
+                cells[row, i] = sum_below(tree, n, cells[1, i])
+                cells[row + 1, i] = sum_below(tree, n, int(y_up_to[cells[1, i]]))
+            if row == 3:
+                for i in range(start, stop):
+                    add_at(tree, n, cells[1, i], cells[2, i])
+    return distinct
