@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from corrpower_schema.declarations import digest
 from corrpower_worker.arrays import Floats, Ints, Keys, Positions
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.streams import stream_value
+from corrpower_worker.lazy import lazy
 from corrpower_worker.variable import Variable
 
 
@@ -43,7 +44,7 @@ class Batch:
         self.replicates = replicates
         self.source = source
 
-    @cached_property
+    @lazy
     def pairing(self) -> Positions:
         """For the i-th smallest x, the place of its y among the sorted y.
 
@@ -52,7 +53,7 @@ class Batch:
         """
         return _pair(self.x.order, self.y.order)
 
-    @cached_property
+    @lazy
     def keys(self) -> Keys:
         """The key of each replicate's stream of permutations."""
         key = stream_key("permutations", self.source.seed, self.source.scenario, self.n)

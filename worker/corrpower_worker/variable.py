@@ -1,22 +1,21 @@
 """One variable of a batch of data sets, with the set-up that tests share, each done once."""
 
-from functools import cached_property
-
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.kernels.jit import kernel, ordered_kernel
+from corrpower_worker.lazy import lazy
 
 
 class Variable:
     def __init__(self, values: Floats) -> None:
         self.values = values
 
-    @cached_property
+    @lazy
     def order(self) -> Ints:
         return self.values.argsort(axis=1)
 
-    @cached_property
+    @lazy
     def _sorting(self) -> tuple[Floats, Positions, Positions, Bools]:
         return _sort(self.values, self.order)
 
@@ -38,7 +37,7 @@ class Variable:
     def tied(self) -> Bools:
         return self._sorting[3]
 
-    @cached_property
+    @lazy
     def _scaling(self) -> tuple[Floats, Floats]:
         return _standardize(self.sorted)
 

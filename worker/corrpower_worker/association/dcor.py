@@ -43,7 +43,7 @@ class _DistanceCovariance(Statistic):
     def values(self, rows: Ints, orders: Positions) -> Floats:
         x, y = self.batch.x.standardized, self.batch.y.standardized
         if self.batch.n <= _LANES_UP_TO and orders.shape[1] * 3 > LANES:
-            return _covariances_by_lanes(x, y, self._x_sums, self._y_sums, rows, orders)
+            return _covariances_by_lanes(x, y, self._x_sums, rows, orders)
         return _covariances_by_sweep(x, y, self._x_sums, self._y_sums, rows, orders)
 
     @property
@@ -71,39 +71,32 @@ def _distance_sums(values: Floats) -> Floats:
 
 @kernel
 def _covariances_by_lanes(
-    x: Floats, y: Floats, x_sums: Floats, y_sums: Floats, rows: Ints, orders: Positions
+    x: Floats, y: Floats, x_sums: Floats, rows: Ints, orders: Positions
 ) -> Floats:
-    """With x sorted and |a - b| = 2 max(a, b) - a - b, a pair costs one maximum and one product:
-
-    4 sum_{i<j} (x_j - x_i) max(y_i, y_j) - 2 sum_i a_i (y_i + b_i / n) + sum a sum b / n^2,
-    where a and b are the sums of distances.
-    """
+    """A's rows sum to zero, so B needs no centring, and |y_i - y_j| counts as 2 max(y_i, y_j).
+    With x sorted, A_ij = u_j - v_i for i <= j. A pair then costs one maximum and one product."""
     n = x.shape[1]
     result = np.empty(orders.shape[:2])
-    lanes, totals = np.zeros((n, LANES)), np.empty(LANES)
-    linear = np.empty(n)
+    lanes, totals, u, v = np.zeros((n, LANES)), np.empty(LANES), np.empty(n), np.empty(n)
     for r, row in enumerate(rows):
-        xs, a = x[row], x_sums[row]
-        constant = a.sum() * y_sums[row].sum() / n**2
+        mean = x_sums[row].sum() / n**2
         for i in range(n):
-            linear[i] = -(y[row, i] + y_sums[row, i] / n) / 2
+            u[i], v[i] = x[row, i] - x_sums[row, i] / n + mean, x[row, i] + x_sums[row, i] / n
         for first in range(0, orders.shape[1], LANES):
             used = fill_lanes(lanes, y[row], orders[r], first)
             total = splat(0.0)
             for j in range(n):
                 # A sum for each j: one running sum would gather n^2 roundings.
-                yj, even, odd = load(lanes, j * LANES), splat(0.0), splat(0.0)
+                yj, even = load(lanes, j * LANES), splat(0.0)
+                # The diagonal counts half. For an odd j the loop takes it whole.
+                odd = splat((u[j] - v[j]) * (0.5 - j % 2)) * yj
                 for i in range(0, j, 2):
-                    # When i + 1 reaches j the weight is zero, so the count needs no remainder.
-                    even += splat(xs[j] - at(xs, i)) * maximum(yj, load(lanes, i * LANES))
-                    odd += splat(xs[j] - at(xs, i + 1)) * maximum(yj, load(lanes, (i + 1) * LANES))
+                    even += splat(u[j] - at(v, i)) * maximum(yj, load(lanes, i * LANES))
+                    odd += splat(u[j] - at(v, i + 1)) * maximum(yj, load(lanes, (i + 1) * LANES))
                 total += even + odd
             store(totals, 0, total)
             for lane in range(used):
-                order, rest = orders[r, first + lane], 0.0
-                for i in range(n):
-                    rest += a[i] * linear[order[i]]
-                result[r, first + lane] = 4 * (totals[lane] + rest) + constant
+                result[r, first + lane] = 4 * totals[lane]
     return result
 
 

@@ -1,5 +1,3 @@
-from functools import cached_property
-
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions, Singles
@@ -9,6 +7,7 @@ from corrpower_worker.kernels.jit import helper, kernel
 from corrpower_worker.kernels.simd import LANES, at, load, splat, store
 from corrpower_worker.kernels.spacing import close_gaps
 from corrpower_worker.kernels.tied_cells import merge_points
+from corrpower_worker.lazy import lazy
 from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, safe_pvalue
 from corrpower_worker.permutation.statistic import Statistic
 from corrpower_worker.variable import Variable
@@ -60,7 +59,7 @@ class _Criterion(Statistic):
     def reported(self) -> Floats:
         return self.observed / float(self.batch.n)
 
-    @cached_property
+    @lazy
     def _factors(self) -> tuple["_Factors", "_Factors"]:
         return _Factors(self._x.points), _Factors(self._y.points)
 

@@ -1,11 +1,11 @@
 """A permutation statistic with a sign, turned toward the test's alternative."""
 
 from abc import abstractmethod
-from functools import cached_property
 
 from corrpower_worker.arrays import Floats, Ints, Positions
 from corrpower_worker.association.base import CorrelationTest
 from corrpower_worker.batch import Batch
+from corrpower_worker.lazy import lazy
 from corrpower_worker.permutation.statistic import Statistic
 
 
@@ -20,10 +20,10 @@ class SignedStatistic(Statistic):
     def values(self, rows: Ints, orders: Positions) -> Floats:
         return self._test.toward_alternative(self.signed(rows, orders))
 
-    @cached_property
+    @lazy
     def reported(self) -> Floats:
         return self.signed(self.batch.rows, self.batch.pairing[:, None]).ravel()
 
-    @cached_property
+    @lazy
     def observed(self) -> Floats:
         return self._test.toward_alternative(self.reported)

@@ -1,13 +1,13 @@
 """What a permutation test gives to the engine."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.batch import Batch
+from corrpower_worker.lazy import lazy
 
 
 class Statistic(ABC):
@@ -27,7 +27,7 @@ class Statistic(ABC):
         """result[r, b] pairs the i-th smallest x of replicate rows[r] with the y at
         place orders[r, b, i] of its sorted y."""
 
-    @cached_property
+    @lazy
     def observed(self) -> Floats:
         return self.values(self.batch.rows, self.batch.pairing[:, None]).ravel()
 
@@ -36,7 +36,7 @@ class Statistic(ABC):
         """The observed statistic on the scale that users know."""
         return self.observed
 
-    @cached_property
+    @lazy
     def threshold(self) -> Floats:
         """A permuted value from here up counts as at least the observed one."""
         return self.observed - self.tolerance
