@@ -1,10 +1,12 @@
 import numpy as np
 
-from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions, Singles
+from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.base import PermutationTest
+from corrpower_worker.association.hsic_factors import Factors, factor_traces
 from corrpower_worker.batch import Batch
+from corrpower_worker.kernels.gaussian import REACH, gaussian
 from corrpower_worker.kernels.jit import helper, kernel
-from corrpower_worker.kernels.simd import LANES, at, load, splat, store
+from corrpower_worker.kernels.simd import at
 from corrpower_worker.kernels.spacing import close_gaps
 from corrpower_worker.kernels.tied_cells import merge_points
 from corrpower_worker.lazy import lazy
@@ -12,8 +14,6 @@ from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, s
 from corrpower_worker.permutation.statistic import Statistic
 from corrpower_worker.variable import Variable
 
-_REACH = 6.5  # exp(-6.5^2) < 1e-18
-_RESIDUAL_TRACE = 5e-3
 _USELESS_RESIDUAL = 0.5
 
 
@@ -60,8 +60,8 @@ class _Criterion(Statistic):
         return self.observed / float(self.batch.n)
 
     @lazy
-    def _factors(self) -> tuple["_Factors", "_Factors"]:
-        return _Factors(self._x.points), _Factors(self._y.points)
+    def _factors(self) -> tuple[Factors, Factors]:
+        return Factors(self._x.points), Factors(self._y.points)
 
     def reaches(self, rows: Ints, orders: Positions) -> Bools:
         """Low-rank factors settle nearly every permutation; the exact sum judges the rest.
@@ -76,7 +76,7 @@ class _Criterion(Statistic):
         useful = x.residual + y.residual < _USELESS_RESIDUAL
         if not useful[rows].any():
             return super().reaches(rows, orders)
-        rough = _factor_traces(x.columns, y.columns, x.ranks * useful, y.ranks, rows, orders)
+        rough = factor_traces(x.columns, y.columns, x.ranks * useful, y.ranks, rows, orders)
         a, b = self._x.centred, self._y.centred
         missed = np.where(useful, x.residual * b.squares**0.5 + y.residual * a.squares**0.5, np.inf)
         # Single precision moves |G'HF| by less than this.
@@ -95,34 +95,6 @@ class _Criterion(Statistic):
     def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
         q = safe_pvalue(risk, permutations, allowed)
         return cantelli(self.threshold, self._x.centred, self._y.centred, self.batch.n, q)
-
-
-class _Factors:
-    """Centred pivoted Cholesky factors, made only for the replicates that get permuted."""
-
-    def __init__(self, points: Floats) -> None:
-        self._points = points
-        rows, n = points.shape
-        self.columns = np.empty((rows, n, LANES * min(1 + n // 60, 4)), np.float32)
-        self.ranks = np.zeros(rows, np.int64)
-        self.residual = np.zeros(rows)
-
-    def complete(self, rows: Ints) -> None:
-        _factorize(self._points, rows, self.columns, self.ranks, self.residual)
-
-
-@helper
-def _gaussian(square: float) -> float:
-    """exp(-square) to 1e-14, as a Taylor polynomial squared six times, which vectorises."""
-    u = min(square, _REACH**2) * (-1 / 64)
-    u2 = u * u
-    even = 1 + u2 * (1 / 2 + u2 * (1 / 24 + u2 * (1 / 720 + u2 * (1 / 40320))))
-    odd = u * (1 + u2 * (1 / 6 + u2 * (1 / 120 + u2 * (1 / 5040))))
-    # The series' error grows with `square`, but more slowly than the result shrinks.
-    value = even + odd
-    for _ in range(6):
-        value *= value
-    return value
 
 
 @helper
@@ -155,7 +127,7 @@ def _median_distance(values: Floats) -> float:
 def _scale(ordered: Floats) -> tuple[Floats, Floats]:
     points, rounding = np.empty(ordered.shape), np.empty(len(ordered))
     for row in range(len(ordered)):
-        closed, rounding[row] = close_gaps(ordered[row], _median_distance(ordered[row]), _REACH)
+        closed, rounding[row] = close_gaps(ordered[row], _median_distance(ordered[row]), REACH)
         for i in range(len(closed)):
             points[row, i] = closed[i]
     return points, rounding
@@ -171,7 +143,7 @@ def _row_sums(points: Floats) -> tuple[Floats, Floats]:
         for i in range(n):
             vi, own = v[i], 0.0
             for j in range(i):
-                k = _gaussian((vi - v[j]) ** 2)
+                k = gaussian((vi - v[j]) ** 2)
                 own += k
                 row_sums[j] += k
                 total += k * k
@@ -206,70 +178,12 @@ def _traces(
             for i in range(merge_points(x_below[row], y_below[row], orders[r, b], scratch, cells)):
                 p, q = cells[0, i], cells[1, i]
                 xs[i], ys[i], weights[i] = x[row, p], y[row, q], cells[2, i]
-                while xs[i] - xs[low] >= _REACH:
+                while xs[i] - xs[low] >= REACH:
                     low += 1
                 products = weights[i] / 2
                 for j in range(low, i):
                     square = (xs[i] - at(xs, j)) ** 2 + (ys[i] - at(ys, j)) ** 2
-                    products += at(weights, j) * _gaussian(square)
+                    products += at(weights, j) * gaussian(square)
                 total += weights[i] * (products - x_sums[row, p] * y_sums[row, q] / n)
             result[r, b] = 2 * total + constant
-    return result
-
-
-@kernel
-def _factorize(points: Floats, rows: Ints, columns: Singles, ranks: Ints, residual: Floats) -> None:
-    n, width = columns.shape[1:]
-    factor, unexplained = np.empty((width, n)), np.empty(n)
-    for row in rows:
-        if ranks[row]:
-            continue
-        unexplained.fill(1.0)
-        columns[row].fill(0.0)
-        v, rank, trace = points[row], 0, float(n)
-        while rank < width and trace > _RESIDUAL_TRACE:
-            pivot, column = unexplained.argmax(), factor[rank]
-            centre, scale = v[pivot], 1 / np.sqrt(unexplained[pivot])
-            for i in range(n):
-                column[i] = _gaussian((v[i] - centre) ** 2)
-            for earlier in range(rank):
-                weight = factor[earlier, pivot]
-                for i in range(n):
-                    column[i] -= weight * factor[earlier, i]
-            trace = total = 0.0
-            for i in range(n):
-                column[i] *= scale
-                unexplained[i] -= column[i] ** 2
-                trace += unexplained[i]
-                total += column[i]
-            for i in range(n):
-                columns[row, i, rank] = column[i] - total / n
-            rank += 1
-        ranks[row], residual[row] = rank, max(trace, 0.0) + 1e-10 * n
-
-
-@kernel
-def _factor_traces(
-    x: Singles, y: Singles, x_ranks: Ints, y_ranks: Ints, rows: Ints, orders: Positions
-) -> Floats:
-    """The sum of squares of G'F, with the rows of F permuted."""
-    n, width = x.shape[1:]
-    result, totals = np.empty(orders.shape[:2]), np.empty(LANES, np.float32)
-    zero = splat(np.float32(0))
-    for r, row in enumerate(rows):
-        g, f = x[row], y[row]
-        for b in range(orders.shape[1]):
-            order, squares = orders[r, b], zero
-            for left in range(0, x_ranks[row], 4):
-                for right in range(0, y_ranks[row], LANES):
-                    s0 = s1 = s2 = s3 = zero
-                    for i in range(n):
-                        partner, own = load(f, order[i] * width + right), i * width + left
-                        s0 += splat(at(g, own)) * partner
-                        s1 += splat(at(g, own + 1)) * partner
-                        s2 += splat(at(g, own + 2)) * partner
-                        s3 += splat(at(g, own + 3)) * partner
-                    squares += s0 * s0 + s1 * s1 + s2 * s2 + s3 * s3
-            store(totals, 0, squares)
-            result[r, b] = totals.sum()
     return result
