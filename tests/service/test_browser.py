@@ -1,5 +1,7 @@
 """The web page in a real browser."""
 
+import os
+
 import pytest
 from selenium import webdriver
 from selenium.common import WebDriverException
@@ -16,12 +18,13 @@ NAME = "<script>document.title='run'</script>"
 @pytest.fixture
 def browser(monkeypatch):
     monkeypatch.setenv("SE_AVOID_STATS", "true")
+    folder = programs("browser")
     options = webdriver.FirefoxOptions()
-    options.binary_location = str(programs("browser") / "FirefoxApp/firefox")
+    options.binary_location = str(folder / "FirefoxApp/firefox")
     options.add_argument("--headless")
-    with webdriver.Firefox(
-        options, webdriver.FirefoxService(str(programs("browser") / "geckodriver"))
-    ) as driver:
+    libraries = {"LD_LIBRARY_PATH": f"{folder / 'FirefoxApp'}:{folder.parent / 'lib'}"}
+    geckodriver = webdriver.FirefoxService(str(folder / "geckodriver"), env=os.environ | libraries)
+    with webdriver.Firefox(options, geckodriver) as driver:
         driver.set_window_size(1100, 800)
         yield driver
 

@@ -12,7 +12,8 @@ import rattler
 
 PACKAGES = {
     "servers": ["postgresql 18.*", "redis-server 8.*"],
-    "browser": ["firefox", "geckodriver"],
+    # The firefox package does not name the libraries that it loads.
+    "browser": ["firefox", "geckodriver", "gtk3", "alsa-lib", "dbus"],
     "compose": ["docker-compose"],
 }
 
@@ -27,10 +28,11 @@ def programs(group):
     prefix = home / group
     with (home / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "complete").exists():
+        record, wanted = prefix / "installed", "\n".join(PACKAGES[group])
+        if not record.exists() or record.read_text() != wanted:
             shutil.rmtree(prefix, ignore_errors=True)
             asyncio.run(_install(PACKAGES[group], prefix))
-            (prefix / "complete").touch()
+            record.write_text(wanted)
     return prefix / "bin"
 
 
