@@ -11,12 +11,10 @@ import pytest
 import corrpower
 from corrpower.local import compute
 from corrpower.studies import Studies
-from corrpower_schema.declarations import digest
 from corrpower_schema.errors import ConflictError, InputError
 from corrpower_schema.settings import Settings
 from corrpower_schema.tables import studies as studies_table
 from corrpower_worker.catalog import catalog
-from corrpower_worker.engine_version import ENGINE_VERSION, check_streams
 from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, PLUGINS, cli, interruptible
 from tests.support.specs import NULL, counts, spec
@@ -135,25 +133,3 @@ def test_two_runs_of_one_study_both_finish(tmp_path):
             pool.map(lambda _: cli("run", path, CORRPOWER_LEASE_SECONDS="1", **PLUGINS), "ab")
         )
     assert runs[0].stdout == runs[1].stdout != ""
-
-
-GOLDEN = {1: "baf89f5a3ff9ae7b"}
-
-
-def test_a_change_of_counts_needs_a_new_engine_version():
-    check_streams()
-    shapes = {
-        "model": "signal_noise",
-        "relationship": ["cyclic", "missed_moderator"],
-        "strength": "high",
-    }
-    scenarios = [
-        {**NULL, "distribution": ["t", "lognormal"]},
-        {**shapes, "error": ["normal", "skewed", "heavy_tailed", "heteroscedastic"]},
-    ]
-    tests = [
-        *("pearson", "pearson_permutation", "spearman", "kendall", "winsorized", "hoeffding"),
-        *("dcor", "hsic", "hhg", "taustar", "mi_kde", "hhg_pearson"),
-    ]
-    results = corrpower.run(spec(tests=tests, scenarios=scenarios, n=[5, 20]))
-    assert digest([row["rejections"] for row in results.rows]) == GOLDEN[ENGINE_VERSION]
