@@ -107,7 +107,7 @@ def test_the_report_holds_the_rates(ids, name, tmp_path):
         ("finished", "trade_off", "dcor"),
         ("finished", "pairwise", "dcor"),
         ("pilot", "distributions", "kendall"),
-        ("mislabelled", "scenarios", "signal_noise"),
+        ("mislabelled", "scenarios", "3 * e"),
     ],
 )
 def test_figures_are_drawn(ids, name, figure, text, tmp_path):
