@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -12,16 +13,38 @@ import pytest
 import corrpower
 from corrpower_schema.errors import CorrpowerError
 from corrpower_worker.broker import QUEUE
+from tests.support.commands import printed
 from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, Service, cli
 from tests.support.specs import NULL, counts, spec
 
 
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("service"), lease_seconds=3, chunk_seconds=0.2) as service:
+@contextmanager
+def api_alone(folder):
+    with Service(folder, lease_seconds=3, chunk_seconds=0.2) as service:
         service.await_api()
         yield service
+
+
+@pytest.fixture
+def idle_service(tmp_path):
+    """For a test that starts and stops workers itself."""
+    with api_alone(tmp_path) as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    """Shared, so each test leaves every part running and no study unfinished."""
+    with api_alone(tmp_path_factory.mktemp("service")) as service:
+        service.start("scheduler")
+        service.await_workers(service.start_worker())
+        yield service
+
+
+def use(service, monkeypatch):
+    for name in ("CORRPOWER_URL", "CORRPOWER_TOKEN"):
+        monkeypatch.setenv(name, service.environment[name])
 
 
 def write(tmp_path, document):
@@ -29,8 +52,8 @@ def write(tmp_path, document):
     return tmp_path / "spec.json"
 
 
-def test_a_study_says_what_it_waits_for_and_the_queue_stays_bounded(service):
-    client = service.client
+def test_a_study_says_what_it_waits_for_and_the_queue_stays_bounded(idle_service):
+    service, client = idle_service, idle_service.client
     status = client.submit(spec(replicates=10**5, tests=["slow"]))
     assert status.state == "queued"
     assert [warning.split()[1] for warning in status.warnings] == ["worker", "scheduler"]
@@ -46,9 +69,6 @@ def test_a_study_says_what_it_waits_for_and_the_queue_stays_bounded(service):
     length = service.redis.client.llen(QUEUE)
     time.sleep(2)
     assert service.redis.client.llen(QUEUE) == length <= 16
-    client.delete(status.id)
-    worker.start()
-    service.await_workers(worker)
 
 
 def test_submit_waits_through_an_api_restart(service, tmp_path):
@@ -117,16 +137,26 @@ def test_a_wrong_token_is_named(service):
         client.list()
 
 
-def test_retry_revives_a_failed_chunk(service):
-    failed = service.client.wait(
-        service.client.submit(spec(n=13, tests="crash", scenarios=NULL)).id
-    )
+def test_retry_revives_a_failed_chunk(idle_service, monkeypatch):
+    service, client = idle_service, idle_service.client
+    use(service, monkeypatch)
+    service.start("scheduler")
+    worker = service.start_worker()
+    failed = client.wait(client.submit(spec(n=13, tests="crash", scenarios=NULL)).id)
     assert failed.state == "failed"
-    worker = service.processes[2]
     assert worker.stop(signal.SIGTERM) == 0
     service.await_workers(service.start_worker(CRASH_IS_MENDED="1"))
-    service.client.retry(failed.id)
-    assert service.client.wait(failed.id).state == "done"
+    assert "done, 100%" in printed("retry", failed.id, "--wait")
+
+
+def test_a_cancelled_study_is_taken_up_again(service, monkeypatch):
+    expected = counts(corrpower.run(spec(tests={"name": "pearson", "label": "slow"})))
+    use(service, monkeypatch)
+    study_id = service.client.submit(spec(tests="slow")).id
+    assert "cancelled" in printed("cancel", study_id)
+    assert service.client.results(study_id).partial
+    assert "done, 100%" in printed("retry", study_id, "--wait")
+    assert counts(service.client.results(study_id)) == expected
 
 
 def test_the_api_answers_503_while_the_database_is_down(service):

@@ -36,21 +36,36 @@ def test_the_safe_pvalue_spends_exactly_the_risk():
     assert stats.binom.sf(49, 1000, safe_pvalue(1e-4, 1000, 49)) == pytest.approx(1e-4)
 
 
-@pytest.mark.parametrize("name", ["pearson_permutation", "dcor", "hsic", "hhg"])
-@pytest.mark.parametrize("margin", MARGINS)
-@pytest.mark.parametrize(("n", "permutations", "allowed"), [(7, 5040, 199), (30, 4000, 49)])
-def test_certified_data_have_a_small_pvalue(name, margin, n, permutations, allowed):
-    batch = batch_of(*draw(margin, 120, n, effect=0.8 if n > 7 else 3))
+# HHG's certificate needs untied distances, which these margins never give at these n.
+TIED = [*itertools.product(["likert", "binary", "zero_inflated"], [7, 30]), ("one_decimal", 30)]
+
+
+@pytest.mark.parametrize(
+    ("name", "margin", "n"),
+    [
+        (name, margin, n)
+        for name in ["pearson_permutation", "dcor", "hsic", "hhg"]
+        for margin, n in itertools.product(MARGINS, [7, 30])
+        if name != "hhg" or (margin, n) not in TIED
+    ],
+)
+def test_certified_data_have_a_small_pvalue(name, margin, n):
+    effect, permutations, allowed = {7: (3, 5040, 199), 30: (0.8, 4000, 49)}[n]
+    batch = batch_of(*draw(margin, 120, n, effect))
     test = named(name, permutations)
     certified = test.statistic(batch).certified(1e-4, 1000, allowed)
-    if margin == "normal" and n == 30:
-        assert certified.any()
-    if certified.any():
-        chosen = batch_of(batch.x.values[certified], batch.y.values[certified])
-        assert test.examine(chosen, {}).pvalues().max() <= safe_pvalue(1e-4, 1000, allowed)
+    assert certified.any()
+    chosen = batch_of(batch.x.values[certified], batch.y.values[certified])
+    assert test.examine(chosen, {}).pvalues().max() <= safe_pvalue(1e-4, 1000, allowed)
 
 
-def test_tied_distances_get_no_hhg_certificate():
+@pytest.mark.parametrize(("margin", "n"), TIED)
+def test_tied_distances_get_no_hhg_certificate(margin, n):
+    batch = batch_of(*draw(margin, 120, n, effect=3))
+    assert not named("hhg").statistic(batch).certified(1e-4, 1000, 199).any()
+
+
+def test_equal_steps_get_no_hhg_certificate():
     x = np.arange(40.0)[None]
     assert not named("hhg").statistic(batch_of(x, x)).certified(1e-4, 1000, 49).any()
 

@@ -1,5 +1,6 @@
 """Against R's packages, SciPy, and small cases worked out exactly."""
 
+import itertools
 import json
 import math
 from pathlib import Path
@@ -11,6 +12,7 @@ from scipy import stats
 
 from corrpower import run_test
 from corrpower_worker.association.hoeffding_limit import limiting_tail
+from corrpower_worker.catalog import catalog
 
 DATA_SETS = json.loads((Path(__file__).parents[1] / "reference/r-values.json").read_text())
 
@@ -32,6 +34,14 @@ def test_against_r(data, expected):
     assert abs(result.statistic - expected["statistic"]) <= expected["statistic_tolerance"]
     if "p_value" in expected:
         assert abs(result.pvalue - expected["p_value"]) <= expected["p_tolerance"]
+
+
+@pytest.mark.parametrize("test", catalog().tests)
+def test_a_constant_variable_leaves_a_test_undefined(test):
+    for x, y in itertools.permutations([np.full(12, 0.1), np.arange(12.0)]):
+        result = run_test(x, y, test, **catalog().tests[test].example)
+        assert math.isnan(result.statistic)
+        assert math.isnan(result.pvalue)
 
 
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])

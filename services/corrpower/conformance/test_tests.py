@@ -1,4 +1,3 @@
-import itertools
 import math
 from typing import Any
 
@@ -66,11 +65,23 @@ def test_number_types_do_not_matter(name: str) -> None:
 
 
 @every_test
-def test_is_undefined_on_constant_input(name: str) -> None:
-    for x, y in itertools.permutations([np.full(12, 0.1), np.arange(12.0)]):
-        result = _run(x, y, name)
-        assert math.isnan(result.statistic)
-        assert math.isnan(result.pvalue)
+def test_copes_with_nearly_constant_input(name: str) -> None:
+    """No test is handed a constant variable, but rare categories give it the next thing.
+
+    All values but one are equal here, so the quartiles are too. The test may be undefined, but
+    must then say so by NaN, and must leave the batch's other data sets alone.
+    """
+    lone, ordinary = np.eye(24), np.vstack(draw("normal", 1, 24, effect=0.5))
+    x = np.array([lone[0], -lone[0], lone[0], lone[0], ordinary[0], ordinary[0]])
+    y = np.array([lone[0], lone[5], np.arange(24) % 2, ordinary[1], lone[0], ordinary[1]])
+    with np.errstate(all="ignore"):
+        evidence = named(name).examine(batch_of(x, y), {})
+        statistics, pvalues = evidence.statistics, evidence.pvalues()
+    defined = ~np.isnan(statistics)
+    assert np.isfinite(statistics[defined]).all(), "an undefined statistic must be NaN"
+    assert np.all((pvalues[defined] >= 0) & (pvalues[defined] <= 1))
+    assert np.isnan(pvalues[~defined]).all()
+    assert statistics[-1] == pytest.approx(_run(x[-1], y[-1], name).statistic)
 
 
 @every_test
@@ -93,10 +104,13 @@ def test_decisions_follow_the_pvalue(name: str, margin: str, n: int) -> None:
         assert np.array_equal(decided, evidence.pvalues() <= alpha)
 
 
-@every(ResamplingTest)
+@every_test
 @pytest.mark.parametrize("margin", ["normal", "likert", "binary"])
-@pytest.mark.parametrize("n", [6, 20])
-def test_holds_its_size(name: str, margin: str, n: int) -> None:
+@pytest.mark.parametrize("small", [True, False], ids=["small", "larger"])
+def test_holds_its_size(name: str, margin: str, small: bool) -> None:
+    """Permutations are exact at any n, whereas a formula may need a sample of some size."""
+    sizes = (6, 20) if isinstance(named(name), ResamplingTest) else (20, 100)
+    n = max(sizes[0] if small else sizes[1], named(name).min_n)
     batch = batch_of(*draw(margin, 5000, n))
     evidence = named(name).examine(batch, {})
     size = evidence.rejects(Level.of(0.05, None), np.ones(batch.size, bool)).mean()
