@@ -5,6 +5,7 @@ import statistics
 import tempfile
 import time
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import corrpower
 from corrpower.presentation.tables import Table
@@ -22,7 +23,7 @@ def cpu_seconds(function, budget=0.08):
 
 @contextmanager
 def scratch_database():
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ):
         os.environ["CORRPOWER_DATABASE_URL"] = f"sqlite:///{folder}/studies.sqlite3"
         os.environ.pop("CORRPOWER_URL", None)
         yield

@@ -4,6 +4,7 @@ import pytest
 
 import corrpower
 from benchmarks import reproduction
+from benchmarks.timing import scratch_database
 from corrpower.sources import load_spec
 from corrpower_schema.settings import Limits
 
@@ -44,7 +45,8 @@ def test_tugrans_pearson_rates_are_the_exact_ones():
     ],
 )
 def test_this_engine_gives_the_stored_counts(name, scenario):
-    results = corrpower.run(load_spec(name, Limits()).data | {"n": 20, "scenarios": scenario})
+    with scratch_database():
+        results = corrpower.run(load_spec(name, Limits()).data | {"n": 20, "scenarios": scenario})
     stored = reproduction.counts(name).loc[(*list(scenario.values())[1:], 20, "power")]
     assert {row["test"]: row["rejections"] for row in results.rows} == stored.to_dict()
 
