@@ -1,7 +1,6 @@
 """The distribution of one variable, as a function of a standard normal value."""
 
 import math
-import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -27,7 +26,9 @@ _SCIPY_NAMES = {
 _OWN = {"normal": (), "t": ("df",), "lognormal": ("skewness",)}
 _LARGEST_Z = 6.5
 _LARGEST_DISCRETE = 10**5
-_PATIENCE_SECONDS = 20
+# Where SciPy takes from a quarter of a minute to hours. A clock would judge by the machine.
+_TOO_SLOW = {"studentized_range"}
+_TOO_SLOW_BEYOND = {("irwinhall", "n"): 1000, ("ksone", "n"): 10_000, ("nct", "nc"): 10_000}
 
 Df = Annotated[Number, Field(ge=1, le=1e6)]
 Skewness = Annotated[Number, Field(ge=0.001, le=1000)]
@@ -176,11 +177,22 @@ def _from_scipy(name: str, parameters: dict[str, float]) -> _Transform:
             frozen = family(**parameters)
             if np.isnan(frozen.support()).any():
                 raise ValueError("its parameters are out of range")
+            _refuse_if_slow(name, parameters)
             if isinstance(family, stats.rv_discrete):
                 return _Transform(_discrete(frozen))
-            return _Transform(_continuous(frozen), bool(np.isfinite(frozen.var())))
+            # SciPy may integrate for minutes to find a variance that bounds make finite.
+            bounded = np.isfinite(frozen.support()).all()
+            return _Transform(_continuous(frozen), bool(bounded or np.isfinite(frozen.var())))
         except (ValueError, ArithmeticError, RuntimeError, TypeError, LookupError) as error:
             raise InputError(f"{name} cannot be used: {error}") from None
+
+
+def _refuse_if_slow(name: str, parameters: dict[str, float]) -> None:
+    if name in _TOO_SLOW:
+        raise ValueError("SciPy is too slow at its quantiles")
+    for key, value in parameters.items():
+        if abs(value) > (largest := _TOO_SLOW_BEYOND.get((name, key), math.inf)):
+            raise ValueError(f"SciPy is too slow at its quantiles once |{key}| is over {largest:,}")
 
 
 def _discrete(frozen: Any) -> Callable[[Floats], Floats]:
@@ -197,12 +209,8 @@ def _continuous(frozen: Any) -> Callable[[Floats], Floats]:
     """Some of SciPy's quantile functions take milliseconds, so few values are asked for."""
     from scipy.interpolate import PchipInterpolator
 
-    z, deadline = np.linspace(-_LARGEST_Z, _LARGEST_Z, 417), time.process_time() + _PATIENCE_SECONDS
-    quantiles = []
-    for point in z:
-        quantiles.append(frozen.ppf(ndtr(point)) if point < 0 else frozen.isf(ndtr(-point)))
-        if time.process_time() > deadline:
-            raise ValueError("SciPy is too slow at its quantiles")
+    z = np.linspace(-_LARGEST_Z, _LARGEST_Z, 417)
+    quantiles = [frozen.ppf(ndtr(point)) if point < 0 else frozen.isf(ndtr(-point)) for point in z]
     if not np.isfinite(quantiles).all():
         raise ValueError("SciPy gives no finite quantiles for its tails")
     curve = PchipInterpolator(z, np.maximum.accumulate(quantiles))
