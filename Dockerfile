@@ -17,6 +17,6 @@ RUN useradd --create-home --uid 1000 corrpower && install -d -o corrpower /secre
 USER corrpower
 WORKDIR /home/corrpower
 # Workers on the processor that built the image then start without compiling.
-RUN python -c "from corrpower_worker.warm_up import compile_kernels; compile_kernels()"
+RUN python -c "from corrpower_worker.execution.warm_up import compile_kernels; compile_kernels()"
 
 CMD ["corrpower", "--help"]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import corrpower
 from benchmarks.timing import scratch_database, show
-from corrpower.studies import Studies
+from corrpower.operations.local import Studies
 from corrpower_schema.settings import Limits, Settings
 from corrpower_worker.catalog import catalog
 from tests.support.service import CORRPOWER, cli, interruptible
@@ -110,11 +110,11 @@ def estimates():
 
 def memory():
     peaks = {}
-    for name, kind in catalog().tests.items():
-        test = kind.typical()
+    for name in catalog().tests:
+        test = catalog().typical(name)
         for scenario in (WEAK, WEAK | {"floor": 0.2}) if name in ("hhg", "taustar") else [WEAK]:
             spec = {"n": test.max_n(Limits()), "replicates": 1, "alpha": 0.5, "permutations": 4}
-            spec |= {"tests": kind.typical().entry(), "scenarios": scenario}
+            spec |= {"tests": test.entry(), "scenarios": scenario}
             command = [*CORRPOWER, "run", saved(spec), "--workers", "1"]
             with subprocess.Popen(
                 command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

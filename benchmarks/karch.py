@@ -4,9 +4,9 @@ import warnings
 
 from benchmarks import peers
 from benchmarks.timing import rounded, run_seconds, show
-from corrpower.sources import load_spec
+from corrpower.inputs.sources import load_spec
 from corrpower_schema.settings import Limits
-from corrpower_worker.warm_up import compile_kernels
+from corrpower_worker.execution.warm_up import compile_kernels
 
 # The tests, their target ratio, and how many of the 10,000 replicates are run and scaled up.
 CASES = [

@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 
 import corrpower
-from benchmarks.timing import markdown
-from corrpower.aggregator import estimate
-from corrpower.analysis.comparison import compare
-from corrpower.analysis.data import StudyData
+from benchmarks.timing import markdown, scratch_database
 
 ROOT = Path(__file__).parents[1]
 DATA, REFERENCE, PAGE = ROOT / "docs/data", ROOT / "tests/reference", ROOT / "docs/reproduction.md"
@@ -62,19 +59,17 @@ def rates(name, what="rejections"):
 
 def karch_comparison():
     """Without the decisions of each replicate, so with unpaired standard errors."""
-    table, size = counts("karch"), REPLICATES["karch"]
-    rows = [
-        dict(zip(table.index.names, cell, strict=True))
-        | {"test": test, "alpha": 0.05, "cell": number, "replicates": size, "planned": size}
-        | {"rejections": rejections, **estimate(rejections, size)}
-        for number, (cell, own) in enumerate(table.iterrows())
-        for test, rejections in own.items()
-    ]
-    tests = [{"label": test, "entry": {}, "range": None} for test in table]
-    empty = {"software": {}, "scenarios": [], "covariances": [], "distributions": []}
-    return compare(
-        StudyData(id="", spec={"alpha": [0.05]}, engine_version=0, tests=tests, rows=rows, **empty)
-    )
+    with scratch_database(), corrpower.connect() as lab:
+        empty = lab.snapshot(lab.submit("karch").id)
+    cells = [tuple(empty.level(cell, f) for f in FACTORS["karch"]) for cell in empty.cells]
+    rejections = counts("karch").droplevel("kind").loc[cells].to_numpy(float)[:, :, None]
+    replicates = np.full_like(rejections, REPLICATES["karch"])
+    variances = rejections * (replicates - rejections) / replicates**3
+    counted = {
+        "totals": empty.totals | {"rejections": rejections, "replicates": replicates},
+        "covariance": (variances * np.eye(len(empty.tests)))[:, None],
+    }
+    return corrpower.Results(empty.model_copy(update=counted)).compare()
 
 
 def karch_gaps():

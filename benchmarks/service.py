@@ -12,15 +12,15 @@ import httpx
 
 import corrpower
 from benchmarks.timing import scratch_database, show
-from corrpower import scheduler
-from corrpower.sources import load_spec
-from corrpower.studies import Studies, prepare
+from corrpower.inputs.sources import load_spec
+from corrpower.operations.local import Studies
+from corrpower.scheduler import feeding
 from corrpower_schema.settings import Settings
-from corrpower_worker.broker import Broker
-from corrpower_worker.warm_up import compile_kernels
+from corrpower_worker.execution.broker import Broker
+from corrpower_worker.execution.warm_up import compile_kernels
 from tests.support.servers import eventually
 from tests.support.service import Service
-from tests.support.specs import NULL
+from tests.support.specs import NULL, study_of
 
 KARCH = load_spec("karch", Settings()).data
 MINUTES = KARCH | {"n": [20, 60], "replicates": 3000}
@@ -77,9 +77,10 @@ def pretend_done(service, study_id, tests, before):
         )
         for test in tests:
             connection.exec_driver_sql(
-                "INSERT INTO counts SELECT study, number, %s, 0.05, 1, 0, "
-                "repeat('x', (stop - start) / 8)::bytea, "
-                f"repeat('x', 400)::bytea, 0, 0, 0 FROM chunks WHERE {which}",
+                "INSERT INTO tallies SELECT study, number, %s, 0.05, "
+                "repeat('x', (stop - start + 7) / 8)::bytea, "
+                f"jsonb_build_object('rejections', 1, 'undefined', 0), '{{}}' "
+                f"FROM chunks WHERE {which}",
                 (test.key,),
             )
 
@@ -87,7 +88,7 @@ def pretend_done(service, study_id, tests, before):
 def large(service):
     client = service.client
     karch = client.submit(KARCH)
-    pretend_done(service, karch.id, prepare(KARCH, Settings())[0].tests, 10**9)
+    pretend_done(service, karch.id, study_of(KARCH).tests, 10**9)
     yield "The full `karch` table over HTTP, s", timed(lambda: client.results(karch.id), 5)
     url, broker = (service.environment[f"CORRPOWER_{name}_URL"] for name in ("DATABASE", "BROKER"))
     settings = Settings(database_url=url, broker_url=broker)
@@ -103,7 +104,7 @@ def large(service):
                 connection.exec_driver_sql(
                     "INSERT INTO processes VALUES ('w', 'worker', '', 8, 1, 1e12)"
                 )
-            return 1000 * timed(lambda: scheduler.tick(studies, queue, "benchmark"))
+            return 1000 * timed(lambda: feeding.tick(studies, queue, "benchmark"))
 
         for chunks in (1000, 100_000, 1_000_000):
             started = time.perf_counter()

@@ -5,17 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from benchmarks.timing import show
-from corrpower_schema.work import Measure, Work
-from corrpower_worker.association.base import RankPermutationTest
+from corrpower_schema.truth import Truth
+from corrpower_schema.work import Assignment, Work
+from corrpower_worker.association.kinds import RankPermutationTest
 from corrpower_worker.catalog import catalog
-from corrpower_worker.counting import count_chunk
-from corrpower_worker.runner import usable_cores
+from corrpower_worker.execution.counting import count_chunk
+from corrpower_worker.execution.runner import usable_cores
 
 REPLICATES, RISK = 2800, 0.05 / 500
 TESTS = [
     t
-    for name, k in catalog().tests.items()
-    if (t := k.typical().with_default_permutations(1000)).permutation_count
+    for name in catalog().tests
+    if (t := catalog().typical(name).with_default_permutations(1000)).permutation_count
 ]
 CELLS = [
     (model | options, n)
@@ -30,11 +31,14 @@ CELLS = [
 
 def differences(cell):
     """For each test and replicate: the quick decision less the full one."""
-    measures = [Measure(test.name, test.entry(), [0.05]) for test in TESTS]
+    truths = {test.name: Truth(True) for test in TESTS}
+    assignments = [Assignment(test.name, test.entry(), [0.05]) for test in TESTS]
     quick, full = (
         [
             np.frombuffer(c.decisions, np.uint8)
-            for c in count_chunk(Work(1, risk, *cell, 0, REPLICATES, measures))
+            for c in count_chunk(
+                Work(1, risk, *cell, 0, REPLICATES, assignments, truths), catalog()
+            )
         ]
         for risk in (None, 0)
     )

@@ -3,16 +3,17 @@
 import os
 import sys
 
-from corrpower_schema.database import Database
 from corrpower_schema.settings import Settings
 from corrpower_schema.store.chunks import Ticket
-from corrpower_worker.broker import TASK, celery_app
-from corrpower_worker.runner import Runner
+from corrpower_schema.store.database import Database
+from corrpower_worker.catalog import catalog
+from corrpower_worker.execution.broker import TASK, celery_app
+from corrpower_worker.execution.runner import Runner
 
 if __name__ == "__main__":
     settings, slots = Settings(), int(sys.argv[1])
     runner = Runner(
-        Database(settings.database_url.get_secret_value()), settings.lease_seconds, slots
+        Database(settings.database_url.get_secret_value()), catalog(), settings.lease_seconds, slots
     )
     app = celery_app(settings)
 

@@ -5,7 +5,7 @@ import pytest
 import corrpower
 from benchmarks import reproduction
 from benchmarks.timing import scratch_database
-from corrpower.sources import load_spec
+from corrpower.inputs.sources import load_spec
 from corrpower_schema.settings import Limits
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 import corrpower
-from corrpower.presentation.tables import Table
+from corrpower.presentation.pivot import Table
 
 
 def cpu_seconds(function, budget=0.08):

@@ -6,10 +6,10 @@ import warnings
 from benchmarks import peers
 from benchmarks.timing import cpu_seconds, rounded, run_seconds, show
 from corrpower import run_test
-from corrpower_schema.declarations import Level
 from corrpower_schema.settings import Limits
+from corrpower_schema.spec.declarations import Level
 from corrpower_worker.catalog import catalog
-from corrpower_worker.warm_up import compile_kernels
+from corrpower_worker.execution.warm_up import compile_kernels
 
 SIZES = [5, 30, 150, 300, 1000, 5000, 100_000]
 OPTIONS = {"hoeffding": {"method": "asymptotic"}, "combined": {"of": ["mi_kde", "pearson"]}}

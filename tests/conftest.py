@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from corrpower.studies import Studies
+from corrpower.operations.local import Studies
 from corrpower_schema.settings import Settings
 from tests.support.servers import Postgres
 

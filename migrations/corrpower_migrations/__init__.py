@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import inspect, text
 
-from corrpower_schema.database import MIGRATION_LOCK, Database, is_sqlite, lock
 from corrpower_schema.errors import CorrpowerError
+from corrpower_schema.store.database import MIGRATION_LOCK, Database, is_sqlite, lock
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
-HEAD = "0001"
+HEAD = "0002"
 """The newest revision. Known here, so that Alembic is imported only when there is work for it."""
 
 
@@ -34,7 +34,7 @@ def migrate(database: Database, *, only_if_safe: bool = False) -> None:
         raise CorrpowerError("the database was written by a newer corrpower; upgrade this one")
     from alembic import command
 
-    with database.write() as connection:
+    with database.alter() as connection:
         if only_if_safe and current and not is_sqlite(connection):
             raise CorrpowerError("the database is from an older corrpower; run `corrpower migrate`")
         lock(connection, MIGRATION_LOCK)

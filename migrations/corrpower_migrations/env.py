@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from corrpower_schema.tables import metadata
+from corrpower_schema.store.tables import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 context.run_migrations()

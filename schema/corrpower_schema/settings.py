@@ -27,6 +27,7 @@ class Limits(BaseSettings):
     max_n: PositiveInt = 10**6
     max_n_quadratic: int = Field(5000, gt=0, lt=2**16)
     max_replicate_seconds: PositiveFloat = 60
+    max_detail_bytes: PositiveInt = 250 * 10**6
 
 
 def _local_database() -> SecretStr:

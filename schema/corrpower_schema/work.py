@@ -1,13 +1,14 @@
 """What a worker is asked to compute, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-HISTOGRAM_BINS = 100
+from corrpower_schema.truth import Truth
 
 
 @dataclass(frozen=True)
-class Measure:
+class Assignment:
     """One test, to be decided at some alphas."""
 
     key: str
@@ -25,21 +26,18 @@ class Work:
     n: int
     start: int
     stop: int
-    measures: list[Measure]
+    assignments: list[Assignment]
+    truths: Mapping[str, Truth]
+    """By the tests' keys."""
 
 
 @dataclass(frozen=True)
-class Counts:
-    """The outcome of one test at one alpha over the replicates of one chunk."""
+class Tally:
+    """What one test at one alpha did over the replicates of one chunk."""
 
     test: str
     alpha: float
-    rejections: int
-    undefined: int
     decisions: bytes
     """One bit a replicate, first replicate in the lowest bit."""
-    histogram: bytes | None = None
-    """Little-endian 32-bit counts in equal bins over the coefficient's range, if it has one."""
-    positive: int | None = None
-    total: float | None = None
-    total_squares: float | None = None
+    sums: dict[str, float]
+    histograms: dict[str, list[int]]

@@ -4,29 +4,98 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from corrpower.client import Client
-    from corrpower.local import run
+    from corrpower.aggregator.design import CellInfo, Selection, TestInfo
+    from corrpower.aggregator.snapshot import Snapshot
+    from corrpower.analysis.differences import Best, Difference, Estimate
+    from corrpower.analysis.single import TestResult, run_test
+    from corrpower.analysis.validity import NullRate, Validity
+    from corrpower.analysis.verdicts import Standing
+    from corrpower.operations.client import Client
+    from corrpower.operations.entry_points import check, connect, run, solve
+    from corrpower.operations.protocol import Check, Operations
+    from corrpower.operations.sample import Sample, SampleResult
+    from corrpower.presentation.findings import Comparison
+    from corrpower.presentation.sample_sizes import SampleSizes
     from corrpower.results import Results
-    from corrpower.single import TestResult, run_test
-    from corrpower.solver import solve
+    from corrpower_schema.errors import (
+        ConflictError,
+        CorrpowerError,
+        InputError,
+        Problem,
+        TooLargeError,
+        UnavailableError,
+        UnknownStudyError,
+    )
+    from corrpower_schema.status import ChunkCounts, ChunkError, StudyPage, StudyStatus
 
-__all__ = ["Client", "Results", "TestResult", "run", "run_test", "solve"]
+    __version__: str
 
 _HOMES = {
-    "Client": "client",
-    "Results": "results",
-    "TestResult": "single",
-    "run": "local",
-    "run_test": "single",
-    "solve": "solver",
+    "corrpower.aggregator.design": "CellInfo Selection TestInfo",
+    "corrpower.aggregator.snapshot": "Snapshot",
+    "corrpower.analysis.differences": "Best Difference Estimate",
+    "corrpower.analysis.single": "TestResult run_test",
+    "corrpower.analysis.validity": "NullRate Validity",
+    "corrpower.analysis.verdicts": "Standing",
+    "corrpower.operations.client": "Client",
+    "corrpower.operations.entry_points": "check connect run solve",
+    "corrpower.operations.protocol": "Check Operations",
+    "corrpower.operations.sample": "Sample SampleResult",
+    "corrpower.presentation.findings": "Comparison",
+    "corrpower.presentation.sample_sizes": "SampleSizes",
+    "corrpower.results": "Results",
+    "corrpower_schema.errors": "ConflictError CorrpowerError InputError Problem TooLargeError "
+    "UnavailableError UnknownStudyError",
+    "corrpower_schema.status": "ChunkCounts ChunkError StudyPage StudyStatus",
 }
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+
+__all__ = [
+    "Best",
+    "CellInfo",
+    "Check",
+    "ChunkCounts",
+    "ChunkError",
+    "Client",
+    "Comparison",
+    "ConflictError",
+    "CorrpowerError",
+    "Difference",
+    "Estimate",
+    "InputError",
+    "NullRate",
+    "Operations",
+    "Problem",
+    "Results",
+    "Sample",
+    "SampleResult",
+    "SampleSizes",
+    "Selection",
+    "Snapshot",
+    "Standing",
+    "StudyPage",
+    "StudyStatus",
+    "TestInfo",
+    "TestResult",
+    "TooLargeError",
+    "UnavailableError",
+    "UnknownStudyError",
+    "Validity",
+    "check",
+    "connect",
+    "run",
+    "run_test",
+    "solve",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `corrpower --help` does not wait for numba."""
-    if name not in _HOMES:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("corrpower")
+    if name not in _HOME_OF:
         raise AttributeError(f"module 'corrpower' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"corrpower.{_HOMES[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(_HOME_OF[name]), name)
     return globals()[name]
 
 

@@ -2,23 +2,24 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from corrpower.analysis.data import Row, StudyData, factor_names, is_partial
-from corrpower.presentation import exports, tables
-from corrpower.presentation.tables import Where
+from corrpower.aggregator.design import Where
+from corrpower.aggregator.snapshot import Row, Snapshot
+from corrpower.presentation import exports, pivot
 from corrpower.presentation.text import to_text
-from corrpower_schema.fields import as_list, match_name
+from corrpower_schema.errors import InputError
+from corrpower_schema.spec.fields import as_list, match_name
 
 if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
-    from corrpower.analysis.comparison import Comparison
+    from corrpower.presentation.findings import Comparison
 
 Names = str | Sequence[str]
 FORMATS = ("table", "csv", "json", "markdown", "latex", "html", "xlsx")
@@ -26,29 +27,37 @@ FORMATS = ("table", "csv", "json", "markdown", "latex", "html", "xlsx")
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    id: str
-    rows: list[Row]
-    """One for each cell, test and alpha."""
-    fetch_data: Callable[[], StudyData]
+    snapshot: Snapshot
+    where: Where | None = None
+    """The rows of the snapshot that are shown."""
+
+    @property
+    def id(self) -> str:
+        return self.snapshot.status.id
 
     @cached_property
-    def data(self) -> StudyData:
-        """Fetched when first needed, since a table of rates does not need it."""
-        return self.fetch_data()
+    def rows(self) -> list[Row]:
+        """One for each cell, test and alpha."""
+        return self._rows(None)
+
+    def _rows(self, where: Where | None) -> list[Row]:
+        return self.snapshot.rows({**(self.where or {}), **(where or {})})
 
     @property
     def partial(self) -> bool:
-        return is_partial(self.rows)
+        return self.snapshot.partial
 
     @property
     def factors(self) -> list[str]:
-        return factor_names(self.rows)
+        return self.snapshot.factors
 
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas
 
-        estimates = ["rate", "mcse", "ci_low", "ci_high", "population_r"]
-        return pandas.DataFrame(self.rows).astype(dict.fromkeys(estimates, float))
+        estimates = [k for k, v in self.snapshot.columns().items() if v.dtype.kind == "f"]
+        return pandas.DataFrame(self.rows).astype(
+            dict.fromkeys([*estimates, "population_r"], float)
+        )
 
     def table(
         self,
@@ -64,16 +73,19 @@ class Results:
         CSV has one line for each cell, test and alpha, unless `rows` or `columns` are chosen.
         """
         format = match_name(format, FORMATS[:-1], "format")
-        chosen, down, across = tables.select(self.rows, where), as_list(rows), as_list(columns)
+        chosen, down, across = self._rows(where), as_list(rows), as_list(columns)
         if format == "json":
             return json.dumps(chosen) + "\n"
         if format == "csv" and not (down or across):
-            return exports.to_csv(tables.records_table("", chosen))
+            return exports.to_csv(pivot.records_table("", chosen))
         if format == "csv":
             placed = [name.strip().lower() for name in down + across]
             down = [name for name in ("kind", "alpha") if name not in placed] + down
-            return exports.to_csv(*tables.pivot(chosen, down, across))
-        arranged, notes = tables.pivot(chosen, down, across), list(tables.notes(chosen))
+            return exports.to_csv(*pivot.pivot(chosen, self.snapshot.dimensions, down, across))
+        arranged, notes = (
+            pivot.pivot(chosen, self.snapshot.dimensions, down, across),
+            list(pivot.notes(chosen)),
+        )
         if format == "html":
             from corrpower.presentation.pages import render
 
@@ -85,11 +97,9 @@ class Results:
     def to_xlsx(
         self, *, rows: Names = (), columns: Names = (), where: Where | None = None
     ) -> bytes:
-        chosen = tables.select(self.rows, where)
-        arranged = tables.pivot(chosen, as_list(rows), as_list(columns))
-        return exports.to_xlsx(
-            arranged, list(tables.notes(chosen)), tables.records_table("", chosen)
-        )
+        chosen = self._rows(where)
+        arranged = pivot.pivot(chosen, self.snapshot.dimensions, as_list(rows), as_list(columns))
+        return exports.to_xlsx(arranged, list(pivot.notes(chosen)), pivot.records_table("", chosen))
 
     def compare(
         self,
@@ -100,16 +110,15 @@ class Results:
     ) -> "Comparison":
         """Validity, differences in power and advice, against `pearson` or else the first test."""
         from corrpower.analysis.comparison import compare
+        from corrpower.presentation.findings import Comparison
 
-        return compare(self.data, baseline, alpha, max_loss)
+        return Comparison(**dict(compare(self.snapshot, baseline, alpha, max_loss)))
 
     def distributions(self) -> "pandas.DataFrame":
         """The sampling distribution of each bounded coefficient in each cell."""
         import pandas
 
-        from corrpower.presentation.findings import distribution_rows
-
-        return pandas.DataFrame(distribution_rows(self.data))
+        return pandas.DataFrame(self.snapshot.distribution_rows())
 
     def plot(
         self,
@@ -122,7 +131,20 @@ class Results:
         """`power`, `type_i_error`, `trade_off`, `pairwise`, `scenarios` or `distributions`."""
         from corrpower.presentation.figures import Figures
 
-        return Figures(self.data, self.compare(baseline, alpha=alpha), where).named(figure)
+        comparison = self.compare(baseline, alpha=alpha)
+        return Figures(self.snapshot, comparison, self._sample, where).named(figure)
+
+    def _sample(self, entry: dict[str, Any]) -> tuple[Any, Any] | None:
+        from corrpower.presentation.figures import SAMPLE_SIZE
+        from corrpower_worker.catalog import catalog
+
+        try:
+            scenario = catalog().scenario(entry)
+            n = max(SAMPLE_SIZE, scenario.min_n)
+            x, y = scenario.replicates(self.snapshot.spec["seed"], n, 0, 1)
+        except InputError:  # a plug-in that is not installed here
+            return None
+        return x[0], y[0]
 
     def report(
         self,
@@ -133,8 +155,10 @@ class Results:
     ) -> str:
         """One self-contained HTML page, which is also written to `path` if that is given."""
         from corrpower.presentation.report import build_report
+        from corrpower_worker.catalog import catalog
 
-        page = build_report(self.data, self.compare(baseline, alpha=alpha))
+        comparison = self.compare(baseline, alpha=alpha)
+        page = build_report(self.snapshot, comparison, catalog(), self._sample)
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
         return page

@@ -11,7 +11,7 @@ import pyreadstat
 import pytest
 from scipy import stats
 
-from corrpower.datafile import read_columns
+from corrpower.inputs.datafile import read_columns
 from tests.support.service import cli
 
 CLEAN = "id,Größe,score\n1,1.5,10\n2,2.25,\n3,-0.5,1200\n4,3.5,7\n"

@@ -7,10 +7,8 @@ import pytest
 from scipy import stats
 
 import corrpower
-from corrpower.studies import prepare
-from corrpower_schema.settings import Settings
 from corrpower_worker.catalog import catalog
-from tests.support.specs import spec
+from tests.support.specs import spec, study_of
 
 HALF = {"model": "bivariate", "rho": 0.5}
 TOP_HALF_SD = math.sqrt(1 - 2 / math.pi)
@@ -83,7 +81,7 @@ def test_any_scipy_margin(written, frozen):
 )
 def test_shared_outliers_are_dependence(place, kind):
     block = {"model": "bivariate", "rho": 0, "likert": 5, "outliers": {"count": 1, "place": place}}
-    assert {cell.kind for cell in prepare(spec(scenarios=block), Settings())[0].cells} == {kind}
+    assert {cell.truths[0].kind for cell in study_of(spec(scenarios=block)).cells} == {kind}
 
 
 def test_options_are_factors_with_readable_levels():
@@ -125,7 +123,7 @@ def test_a_formulas_strength_is_calibrated(margin, error):
 def test_a_formula_is_arithmetic_or_refused(formula, message):
     block = {"model": "signal_noise", "relationship": formula, "strength": "low"}
     with pytest.raises(ValueError, match=rf"scenarios\[0\].relationship: .*{message}"):
-        prepare(spec(scenarios=block), Settings())
+        study_of(spec(scenarios=block))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +144,7 @@ def test_a_formula_is_arithmetic_or_refused(formula, message):
 )
 def test_impossible_options_are_refused_at_submission(options, message):
     with pytest.raises(ValueError, match=message):
-        prepare(spec(scenarios=HALF | options), Settings())
+        study_of(spec(scenarios=HALF | options))
 
 
 def test_pilot_margins_keep_their_ties_and_gain_none_and_rho_is_the_users(tmp_path):
@@ -158,7 +156,7 @@ def test_pilot_margins_keep_their_ties_and_gain_none_and_rho_is_the_users(tmp_pa
     margins = {
         v: {"file": tmp_path / "p.csv", "column": c} for v, c in (("x", "item"), ("y", "time"))
     }
-    study, _ = prepare(spec(scenarios=HALF | {"rho": 0, "distribution": margins}), Settings())
+    study = study_of(spec(scenarios=HALF | {"rho": 0, "distribution": margins}))
     assert "p.csv" not in study.spec.model_dump_json()
     population, x, y = sample(study.cells[0].scenario.entry())
     assert np.bincount(x.astype(int)) / len(x) == pytest.approx(np.bincount(item) / 10, abs=0.004)
@@ -193,4 +191,4 @@ def test_what_is_left_of_a_symmetric_dependence(entry, independent):
 def test_scenarios_that_would_look_alike_are_refused():
     margins = [{"values": [1, 2, 3, 4, top]} for top in (5, 6)]
     with pytest.raises(ValueError, match="would look the same"):
-        prepare(spec(scenarios=HALF | {"distribution": margins}), Settings())
+        study_of(spec(scenarios=HALF | {"distribution": margins}))

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import corrpower
-from corrpower.sample_size import Point, search
-from corrpower.studies import Studies
+from corrpower.operations.local import Studies
+from corrpower.solving.sample_size import Point, search
 from corrpower_schema.settings import Settings
 
 U_SHAPE = {"model": "signal_noise", "relationship": "inverted_u", "strength": "medium"}

@@ -1,10 +1,12 @@
+import itertools
+
 import numpy as np
 import pytest
 
 import corrpower
 from corrpower import run_test
-from corrpower.local import compute
-from corrpower.studies import Studies
+from corrpower.aggregator.pairing import Decisions, covariance
+from corrpower.operations.local import Studies
 from corrpower_schema.settings import Settings
 from tests.support.specs import NULL, spec
 
@@ -22,14 +24,28 @@ def test_paired_standard_errors_agree_with_the_spread_over_seeds():
 
 
 def test_pairing_and_distributions_do_not_depend_on_how_the_counts_came_in(local_database):
-    whole = corrpower.run(spec(replicates=333)).data
+    whole = corrpower.run(spec(replicates=333)).snapshot
     with Studies(Settings(chunk_seconds=0.002)) as studies:
         study_id = studies.submit(spec(replicates=101, tests=["pearson", "kendall"])).id
         studies.extend(study_id, spec(replicates=333))
-        compute(studies, study_id, 2, lambda _: None)
-        pieced = studies.data(study_id)
-    assert pieced.covariances == whole.covariances
-    assert [d.histogram for d in pieced.distributions] == [d.histogram for d in whole.distributions]
+        studies.wait(study_id)
+        pieced = studies.snapshot(study_id)
+    assert np.array_equal(pieced.covariance, whole.covariance)
+    assert np.array_equal(pieced.histogram, whole.histogram)
+
+
+def test_pairing_against_numpy_where_tests_have_finished_different_replicates():
+    rejected = np.random.default_rng(1).random((3, 20_000)) < [[0.2], [0.5], [0.7]]
+    rejected[1, ::3] = rejected[0, ::3]
+    cuts = [[0, 5, 9001, 20_000], [0, 8190, 20_000], [3, 12_345]]
+    parts = [
+        Decisions(0, t, a, b, np.packbits(rejected[t, a:b], bitorder="little").tobytes())
+        for t, own in enumerate(cuts)
+        for a, b in itertools.pairwise(own)
+    ]
+    (found,) = covariance(parts, 1, 3)
+    assert found[:2, :2] == pytest.approx(np.cov(rejected[:2], ddof=0) / 20_000)
+    assert found[2, :2] == pytest.approx(np.cov(rejected[:, 3:12_345], ddof=0)[2, :2] / 20_000)
 
 
 def test_a_test_that_rejects_too_often_is_kept_out():

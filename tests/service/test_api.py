@@ -8,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from corrpower.local import compute
-from corrpower.sources import PRESETS
-from corrpower.studies import Studies
+from corrpower.inputs.sources import PRESETS
+from corrpower.operations.local import Studies
 from corrpower_schema.settings import Settings
 from tests.support.servers import eventually, free_port
 from tests.support.service import Service
@@ -137,14 +136,14 @@ def test_every_view_of_a_study_works_before_and_after_it_has_run(service, http):
     study_id = http.post("/studies", json=spec(seed=5)).json()["id"]
     figures = ["power", "type_i_error", "scenarios"]
     views = [f"results?format={name}" for name in ("csv", "markdown", "latex", "xlsx")]
-    views += ["comparison", "distributions", "report", "sample", "data"]
+    views += ["comparison", "distributions", "report", "sample"]
     for _ in range(2):
         for view in [*views, *(f"figure?name={name}" for name in figures)]:
             assert http.get(f"/studies/{study_id}/{view}").status_code == 200, view
         with Studies(
             Settings(database_url=service.environment["CORRPOWER_DATABASE_URL"])
         ) as studies:
-            compute(studies, study_id, 1, lambda _: None)
+            studies.wait(study_id)
         figures += ["trade_off", "pairwise", "distributions"]
     assert (
         http.get(f"/studies/{study_id}/results?where=n=8&where=test=dcor").json()[0]["test"]

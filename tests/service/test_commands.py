@@ -12,7 +12,7 @@ import pytest
 
 import corrpower
 from corrpower_schema.errors import CorrpowerError
-from corrpower_worker.broker import QUEUE
+from corrpower_worker.execution.broker import QUEUE
 from tests.support.commands import printed
 from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, Service, cli

@@ -8,7 +8,7 @@ import pytest
 
 import corrpower
 from corrpower_schema.errors import CorrpowerError
-from corrpower_worker.broker import QUEUE
+from corrpower_worker.execution.broker import QUEUE
 from tests.support.servers import eventually
 from tests.support.service import Service
 from tests.support.specs import NULL, counts, spec

@@ -7,9 +7,9 @@ import pytest
 from scipy import special, stats
 
 from corrpower.conformance.samples import MARGINS, batch_of, draw, named
-from corrpower_schema.declarations import Level
-from corrpower_worker.association.hhg.certificate import centre_scores, score_bound
-from corrpower_worker.batch import Batch, Source, carry_on
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.association.independence.hhg.score_bound import centre_scores, score_bound
+from corrpower_worker.data.batch import Batch, Source, carry_on
 from corrpower_worker.kernels.streams import shuffles, stream_values
 from corrpower_worker.permutation.certificates import (
     CentredMatrix,

@@ -6,7 +6,7 @@ import pytest
 from corrpower.conformance import test_tests as checks
 from corrpower.plugin import PlainPermutationTest
 from corrpower_worker.catalog import catalog
-from corrpower_worker.evidence import KnownPValues
+from corrpower_worker.data.evidence import KnownPValues
 
 
 class DividesByTheQuartiles(PlainPermutationTest):

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from corrpower import run_test
 from corrpower.conformance.samples import MARGINS, batch_of, draw, named
-from corrpower_schema.declarations import Level
 from corrpower_schema.settings import Limits
-from corrpower_worker.association import hhg
-from corrpower_worker.association.base import PermutationTest
-from corrpower_worker.association.hhg.ranked import RankedDistances
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.association.independence import hhg
+from corrpower_worker.association.independence.hhg.ranked import RankedDistances
+from corrpower_worker.association.kinds import PermutationTest
 from corrpower_worker.catalog import catalog
 from corrpower_worker.kernels.streams import shuffles, stream_values
 from tests import naive

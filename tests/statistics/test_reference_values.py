@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 from corrpower import run_test
-from corrpower_worker.association.hoeffding_limit import limiting_tail
+from corrpower_worker.association.independence.hoeffding_limit import limiting_tail
 from corrpower_worker.catalog import catalog
 
 DATA_SETS = json.loads((Path(__file__).parents[1] / "reference/r-values.json").read_text())

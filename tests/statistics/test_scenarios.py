@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from corrpower_worker.catalog import catalog
-from corrpower_worker.scenarios.normal import normals
+from corrpower_worker.data.normal import normals
 
 SHAPES = ["linear", "inverted_u", "negative_exponential", "cyclic"]
 ERRORS = ["normal", "skewed", "heavy_tailed", "heteroscedastic"]

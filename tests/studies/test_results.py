@@ -12,9 +12,11 @@ import pytest
 from scipy import stats
 
 import corrpower
-from corrpower.aggregator import wilson
-from corrpower_schema.work import Measure, Work
-from corrpower_worker.counting import count_chunk
+from corrpower_schema.measures import wilson
+from corrpower_schema.truth import Truth
+from corrpower_schema.work import Assignment, Work
+from corrpower_worker.catalog import catalog
+from corrpower_worker.execution.counting import count_chunk
 from corrpower_worker.scenarios.bivariate import Bivariate
 from tests.support.service import PLUGINS, cli
 from tests.support.specs import NULL, spec
@@ -50,16 +52,19 @@ def test_a_chunk_stores_each_decision_and_counts_constant_samples(monkeypatch):
     x, y = Bivariate(rho=0).replicates(1, 8, 50, 450)
     single = [corrpower.run_test(*pair, "pearson") for pair in zip(x, y, strict=True)]
     r, p = np.array([(result.statistic, result.pvalue) for result in single]).T
-    (counts,) = count_chunk(
-        Work(1, None, NULL, 8, 50, 450, [Measure("k", {"name": "pearson"}, [0.05])])
-    )
-    assert counts.undefined == np.isnan(r).sum() > 0
+    assignment = Assignment("k", {"name": "pearson"}, [0.05])
+    work = Work(1, None, NULL, 8, 50, 450, [assignment], {"k": Truth(True)})
+    (counts,) = count_chunk(work, catalog())
+    assert counts.sums["undefined"] == np.isnan(r).sum() > 0
     assert np.array_equal(
         np.unpackbits(np.frombuffer(counts.decisions, np.uint8), bitorder="little"), p <= 0.05
     )
-    assert (counts.rejections, counts.positive) == ((p <= 0.05).sum(), (r > 0).sum())
-    assert counts.total == pytest.approx(np.nansum(r))
-    assert np.array_equal(np.frombuffer(counts.histogram, "<u4"), np.histogram(r, 100, (-1, 1))[0])
+    assert (counts.sums["rejections"], counts.sums["positive"]) == (
+        (p <= 0.05).sum(),
+        (r > 0).sum(),
+    )
+    assert counts.sums["total"] == pytest.approx(np.nansum(r))
+    assert np.array_equal(counts.histograms["estimate"], np.histogram(r, 100, (-1, 1))[0])
 
 
 def test_a_narrow_terminal_gets_panels():
@@ -94,7 +99,7 @@ def test_processes_may_create_the_database_at_once(database_url):
     [
         (["run", "missing.yaml"], {}, 2, "cannot read missing.yaml"),
         (["status", "nope"], {}, 2, "no study has the id"),
-        (["submit", "quickstart"], {}, 2, "CORRPOWER_URL"),
+        (["submit", "quickstart"], {"CORRPOWER_URL": "here"}, 2, "CORRPOWER_URL"),
         (["api", "--host", "0.0.0.0"], {}, 2, "set CORRPOWER_TOKEN"),
         (["flower"], {}, 2, "CORRPOWER_TOKEN"),
         (["list"], {"CORRPOWER_LEASE_SECONDS": "soon"}, 2, "CORRPOWER_LEASE_SECONDS"),

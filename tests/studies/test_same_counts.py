@@ -9,21 +9,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import corrpower
-from corrpower.local import compute
-from corrpower.studies import Studies
+from corrpower.operations.local import Studies
 from corrpower_schema.errors import ConflictError, InputError
 from corrpower_schema.settings import Settings
-from corrpower_schema.tables import studies as studies_table
+from corrpower_schema.store.tables import studies as studies_table
 from corrpower_worker.catalog import catalog
 from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, PLUGINS, cli, interruptible
 from tests.support.specs import NULL, counts, spec
 
-EVERY_TEST = [kind.typical().entry() for kind in catalog().tests.values()]
+EVERY_TEST = [catalog().typical(name).entry() for name in catalog().tests]
 
 
 def finish(studies, status):
-    assert compute(studies, status.id, 2, lambda _: None).state == "done"
+    assert studies.wait(status.id).state == "done"
     return counts(studies.results(status.id))
 
 
@@ -75,6 +74,16 @@ def test_an_extension_that_cannot_stand_changes_nothing(studies, change):
     with pytest.raises(InputError):
         studies.extend(status.id, change)
     assert studies.status(status.id).chunks == status.chunks
+
+
+def test_the_original_spec_of_an_extended_study_gives_its_own_table_without_computing():
+    first = corrpower.run(spec())
+    with corrpower.connect() as lab:
+        lab.wait(lab.extend(first.id, {"replicates": 400, "n": 9, "tests": "xi", "alpha": 0.1}).id)
+        lab.cancel(lab.extend(first.id, {"replicates": 10**7, "scenarios": NULL | {"rho": 0.2}}).id)
+        again = corrpower.run(spec())
+        assert (again.id, again.rows, again.compare()) == (first.id, first.rows, first.compare())
+        assert [status.state for status in lab.list().studies] == ["cancelled"]
 
 
 def test_two_engine_versions_are_never_summed(studies):

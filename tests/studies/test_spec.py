@@ -1,18 +1,21 @@
 """Reading a spec: forgiving about spelling, exact about mistakes."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import jsonschema_rs
 import numpy as np
 import pytest
 
-from corrpower.sources import PRESETS, load_spec
-from corrpower.studies import prepare
-from corrpower_schema.document import read_document
+from corrpower.inputs.sources import PRESETS, load_spec
 from corrpower_schema.errors import InputError
-from corrpower_schema.json_schema import spec_schema
 from corrpower_schema.settings import Settings
+from corrpower_schema.spec.document import read_document
+from corrpower_schema.spec.json_schema import spec_schema
+from corrpower_schema.spec.top_level import StudySpec
 from corrpower_worker.catalog import catalog
+from tests.support import specs
 from tests.support.specs import NULL, spec
 
 CLEAN = """\
@@ -33,14 +36,14 @@ def study_of(source, **limits):
         source = source.encode()
     if isinstance(source, bytes):
         source = read_document(source, 10**6)
-    return prepare(source, Settings(**limits))[0]
+    return specs.study_of(source, **limits)
 
 
 @pytest.mark.parametrize(
     ("preset", "cells", "tests"), [("quickstart", 12, 4), ("karch", 360, 11), ("tugran", 90, 6)]
 )
 def test_presets(preset, cells, tests):
-    study, _ = prepare(preset, Settings())
+    study = specs.study_of(preset)
     assert (len(study.cells), len(study.tests)) == (cells, tests)
     assert jsonschema_rs.is_valid(
         spec_schema(catalog()), load_spec(PRESETS[preset], Settings()).data
@@ -104,6 +107,25 @@ def test_other_spellings_give_the_same_study(variant):
 def test_a_mistake_is_named_with_its_place(old, new, message):
     with pytest.raises(InputError, match=message):
         study_of(CLEAN.replace(old, new))
+
+
+def test_the_json_schema_takes_every_example_and_the_shorthands():
+    examples = Path("examples").glob("*.yaml")
+    documents = [read_document(path.read_bytes(), 10**6).data for path in examples]
+    schema = jsonschema_rs.validator_for(spec_schema(catalog()))
+    for document in [*documents, spec(n=9, tests="pearson", scenarios=NULL)]:
+        schema.validate(document)
+    assert not schema.is_valid(spec(tests="pearsn"))
+
+
+def test_a_new_key_at_its_default_changes_no_fingerprint():
+    class Later(StudySpec):
+        colour: str = "blue"
+
+    study = study_of(CLEAN)
+    same, other = (Later(**study.spec.model_dump(), **more) for more in ({}, {"colour": "red"}))
+    assert replace(study, spec=same).fingerprint == study.fingerprint
+    assert replace(study, spec=other).fingerprint != study.fingerprint
 
 
 def test_text_that_is_not_unicode_is_named():

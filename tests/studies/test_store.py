@@ -9,13 +9,12 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import CheckConstraint, exc, inspect, text
 
 from corrpower_migrations import HEAD, migrate
-from corrpower_schema import tables
-from corrpower_schema.database import Database
 from corrpower_schema.errors import CorrpowerError
-from corrpower_schema.store import chunks
+from corrpower_schema.store import chunks, tables
+from corrpower_schema.store.database import Database
 from corrpower_schema.store.dispatch import dispatch
-from corrpower_worker.counting import count_chunk
-from corrpower_worker.engine_version import ENGINE_VERSION
+from corrpower_worker.execution.counting import count_chunk
+from corrpower_worker.execution.engine_version import ENGINE_VERSION
 from tests.support.specs import NULL, spec
 
 ONE_CHUNK = spec(n=8, scenarios=NULL, tests="pearson")
@@ -68,7 +67,7 @@ def test_one_of_many_claimants_wins(studies):
 def test_a_late_result_is_harmless(studies):
     study_id = studies.submit(ONE_CHUNK).id
     (first,) = send(studies)
-    result = count_chunk(claim(studies, first, lease=-1))
+    result = count_chunk(claim(studies, first, lease=-1), studies.catalog)
     assert change(studies, chunks.expire_leases) == 1
     (second,) = send(studies)
     assert claim(studies, first) is None
@@ -126,7 +125,7 @@ def test_the_database_refuses_impossible_rows(studies):
 def test_delete_leaves_nothing(studies):
     study_id = studies.submit(ONE_CHUNK).id
     (ticket,) = send(studies)
-    result = count_chunk(claim(studies, ticket))
+    result = count_chunk(claim(studies, ticket), studies.catalog)
     change(studies, chunks.commit, ticket, result, 1.0)
     studies.delete(study_id)
     change(studies, chunks.commit, ticket, result, 1.0)

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 from sqlalchemy import text
 
-from corrpower.client import Client
-from corrpower_schema.database import Database
+from corrpower.operations.client import Client
+from corrpower_schema.store.database import Database
 from tests.support.servers import Postgres, Process, Redis, eventually, free_port
 
 CORRPOWER = [sys.executable, "-m", "corrpower"]

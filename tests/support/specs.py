@@ -1,5 +1,8 @@
 """Small specs, and what is compared between two runs of one."""
 
+from corrpower.operations.local import Studies
+from corrpower_schema.settings import Settings
+
 NULL = {"model": "bivariate", "rho": 0}
 
 
@@ -13,6 +16,11 @@ def spec(**changes):
         "tests": ["pearson", "kendall", "dcor", "taustar"],
         "scenarios": [{"model": "bivariate", "rho": [0, 0.5]}],
     } | changes
+
+
+def study_of(source, **limits):
+    with Studies(Settings(**limits)) as studies:
+        return studies.prepare(source)[0]
 
 
 def counts(results):

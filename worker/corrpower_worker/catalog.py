@@ -5,32 +5,33 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import TypeVar, cast
 
-from corrpower_schema.declarations import Catalog
 from corrpower_schema.errors import CorrpowerError
-from corrpower_schema.fields import canonical
-from corrpower_worker.association.base import AssociationTest
-from corrpower_worker.association.combined import Combined
-from corrpower_worker.association.dcor import DistanceCorrelation
-from corrpower_worker.association.hhg import Hhg
-from corrpower_worker.association.hhg_pearson import HhgPearson
-from corrpower_worker.association.hoeffding import Hoeffding
-from corrpower_worker.association.hsic import Hsic
-from corrpower_worker.association.kendall import Kendall
-from corrpower_worker.association.mi_kde import KernelMutualInformation
-from corrpower_worker.association.pearson import Pearson
-from corrpower_worker.association.pearson_permutation import PearsonPermutation
-from corrpower_worker.association.pearson_studentized import PearsonStudentized
-from corrpower_worker.association.percentage_bend import PercentageBend
-from corrpower_worker.association.rankit import Rankit
-from corrpower_worker.association.spearman import Spearman
-from corrpower_worker.association.taustar import TauStar
-from corrpower_worker.association.winsorized import Winsorized
-from corrpower_worker.association.xi import Xi
-from corrpower_worker.scenarios.base import Scenario
+from corrpower_schema.spec.declarations import Catalog
+from corrpower_schema.spec.fields import canonical
+from corrpower_worker.association.combinations.combined import Combined
+from corrpower_worker.association.combinations.hhg_pearson import HhgPearson
+from corrpower_worker.association.correlation.kendall import Kendall
+from corrpower_worker.association.correlation.pearson import Pearson
+from corrpower_worker.association.correlation.pearson_permutation import PearsonPermutation
+from corrpower_worker.association.correlation.pearson_studentized import PearsonStudentized
+from corrpower_worker.association.correlation.percentage_bend import PercentageBend
+from corrpower_worker.association.correlation.rankit import Rankit
+from corrpower_worker.association.correlation.spearman import Spearman
+from corrpower_worker.association.correlation.winsorized import Winsorized
+from corrpower_worker.association.independence.dcor import DistanceCorrelation
+from corrpower_worker.association.independence.hhg import Hhg
+from corrpower_worker.association.independence.hoeffding import Hoeffding
+from corrpower_worker.association.independence.hsic import Hsic
+from corrpower_worker.association.independence.mi_kde import KernelMutualInformation
+from corrpower_worker.association.independence.taustar import TauStar
+from corrpower_worker.association.independence.xi import Xi
+from corrpower_worker.association.kinds import AssociationTest
 from corrpower_worker.scenarios.bivariate import Bivariate
+from corrpower_worker.scenarios.scenario import Scenario
 from corrpower_worker.scenarios.signal_noise import SignalNoise
 
 T = TypeVar("T")
+FullCatalog = Catalog[AssociationTest, Scenario]
 
 _TESTS: list[type[AssociationTest]] = [
     Pearson,
@@ -55,7 +56,8 @@ _MODELS: list[type[Scenario]] = [SignalNoise, Bivariate]
 
 
 @cache
-def catalog() -> Catalog[AssociationTest, Scenario]:
+def catalog() -> FullCatalog:
+    """The built-in ones and the installed plug-ins. Entry points ask for it, and pass it on."""
     return Catalog(
         _with_plugins(_TESTS, "corrpower.tests", AssociationTest, "name"),
         _with_plugins(_MODELS, "corrpower.models", Scenario, "model"),

@@ -1,1 +1,1 @@
-"""Every query. Each function runs inside a transaction that its caller opens."""
+"""The tables, the database and every query. A query runs in a transaction that its caller opens."""

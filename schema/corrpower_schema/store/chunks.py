@@ -1,13 +1,12 @@
 """A chunk's way from pending to done. It may run more than once, but is counted exactly once."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, case, select, tuple_
 
-from corrpower_schema.database import Record, now
-from corrpower_schema.tables import (
+from corrpower_schema.store.database import Record, now
+from corrpower_schema.store.tables import (
     DONE,
     FAILED,
     IN_FLIGHT,
@@ -16,12 +15,14 @@ from corrpower_schema.tables import (
     RUNNING,
     cells,
     chunks,
-    counts,
     scenarios,
     studies,
+    tallies,
+    truths,
     worklists,
 )
-from corrpower_schema.work import Counts, Measure, Work
+from corrpower_schema.truth import Truth
+from corrpower_schema.work import Assignment, Tally, Work
 
 MAX_CLAIMS = 5
 
@@ -96,9 +97,15 @@ def claim(
         .where(cells.c.study == ticket.study, cells.c.number == chunk.cell)
         .where(worklists.c.number == chunk.worklist)
     ).one()
-    measures = [Measure(**measure) for measure in worklist["measures"]]
+    assignments = [Assignment(**assignment) for assignment in worklist["assignments"]]
+    stored = connection.execute(
+        select(*truths.c["test", *Truth._fields]).where(
+            truths.c.study == ticket.study, truths.c.cell == chunk.cell
+        )
+    )
+    known = {test: Truth(*fields) for test, *fields in stored}
     seed, risk = worklist["seed"], worklist["resampling_risk"]
-    return Work(seed, risk, scenario, n, chunk.start, chunk.stop, measures)
+    return Work(seed, risk, scenario, n, chunk.start, chunk.stop, assignments, known)
 
 
 def renew(connection: Connection, tickets: Collection[Ticket], lease_seconds: float) -> set[Ticket]:
@@ -114,9 +121,9 @@ def renew(connection: Connection, tickets: Collection[Ticket], lease_seconds: fl
 
 
 def commit(
-    connection: Connection, ticket: Ticket, results: Sequence[Counts], seconds: float
+    connection: Connection, ticket: Ticket, results: Sequence[Tally], seconds: float
 ) -> None:
-    """Stores the counts unless they are there. A late result equals any other, so it is taken."""
+    """Stores the tallies unless they are there. A late result equals any other, so it is taken."""
     finished = connection.execute(
         chunks.update()
         .where(_this(ticket), chunks.c.state != DONE)
@@ -124,7 +131,7 @@ def commit(
     )
     if finished.rowcount:
         key = {"study": ticket.study, "chunk": ticket.chunk}
-        connection.execute(counts.insert(), [key | asdict(result) for result in results])
+        connection.execute(tallies.insert(), [key | vars(result) for result in results])
 
 
 def fail(connection: Connection, ticket: Ticket, error: str) -> None:

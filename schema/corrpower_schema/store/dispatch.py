@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, select, tuple_
 
-from corrpower_schema.database import Record, now
 from corrpower_schema.store.chunks import next_pending, queue
-from corrpower_schema.tables import IN_FLIGHT, PENDING, QUEUED, RUNNING, chunks, studies
+from corrpower_schema.store.database import Record, now
+from corrpower_schema.store.tables import IN_FLIGHT, PENDING, QUEUED, RUNNING, chunks, studies
 
 # One waiting chunk for each slot, or more if they are too short to last until the next tick.
 _WAITING_SECONDS_PER_SLOT = 0.5

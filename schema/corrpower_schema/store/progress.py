@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection, func, select
 
-from corrpower_schema.database import is_sqlite, now
 from corrpower_schema.status import ChunkCounts, ChunkError, State, StudyPage, StudyStatus
-from corrpower_schema.store import processes
+from corrpower_schema.store import presence
+from corrpower_schema.store.database import is_sqlite, now
 from corrpower_schema.store.studies import get
-from corrpower_schema.tables import DONE, FAILED, IN_FLIGHT, chunks, studies
+from corrpower_schema.store.tables import DONE, FAILED, IN_FLIGHT, chunks, studies
 
 _ERRORS_SHOWN = 10
 
@@ -84,12 +84,12 @@ def _live_leases(connection: Connection, study_id: str) -> int:
 
 
 def _missing_processes(connection: Connection, study_id: str, engine: int, busy: int) -> list[str]:
-    live = processes.live_slots(connection, engine)
+    live = presence.live_slots(connection, engine)
     if is_sqlite(connection) and not live:
         return [] if busy else [f"nothing is running it; `corrpower retry {study_id}` resumes it"]
     return [
         f"no {role} is alive; start one with `corrpower {role}`"
-        for role in (processes.WORKER, processes.SCHEDULER)
+        for role in (presence.WORKER, presence.SCHEDULER)
         if role not in live
     ]
 

@@ -5,15 +5,14 @@ import secrets
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection, Table, func, or_, select
 
-from corrpower_schema.database import SCHEDULING_LOCK, Record, analyze, bulk_insert, lock, now
-from corrpower_schema.declarations import digest
 from corrpower_schema.errors import ConflictError, UnknownStudyError
-from corrpower_schema.fields import shown
-from corrpower_schema.plan import Plan
-from corrpower_schema.study import Study
-from corrpower_schema.tables import (
+from corrpower_schema.spec.fields import digest, shown
+from corrpower_schema.spec.plan import Plan
+from corrpower_schema.spec.study import Study
+from corrpower_schema.store.database import SCHEDULING_LOCK, Record, analyze, bulk_insert, lock, now
+from corrpower_schema.store.tables import (
     FAILED,
     PENDING,
     QUEUED,
@@ -22,8 +21,10 @@ from corrpower_schema.tables import (
     chunks,
     scenarios,
     studies,
+    truths,
     worklists,
 )
+from corrpower_schema.truth import Truth
 
 _ID = re.compile(r"[a-z0-9]{10}")
 
@@ -51,8 +52,10 @@ def get_for_change(connection: Connection, study_id: str) -> Record:
     return get(connection, study_id)
 
 
-def find_same(connection: Connection, study: Study) -> str | None:
-    query = select(studies.c.id).where(studies.c.fingerprint == study.fingerprint)
+def find_same(connection: Connection, study: Study, engine_version: int) -> str | None:
+    """The newest study that is this one, or that began as it and has been extended."""
+    same = or_(*(c == study.fingerprint for c in studies.c["fingerprint", "submitted_fingerprint"]))
+    query = select(studies.c.id).where(same, studies.c.engine_version == engine_version)
     return connection.scalars(query.order_by(studies.c.created_at.desc()).limit(1)).first()
 
 
@@ -83,7 +86,7 @@ def create(
             engine_version=engine_version,
             software=software,
             created_at=now(connection),
-            **_described(study),
+            **described(study),
         )
     )
     _add_plan(connection, study_id, study, plan)
@@ -92,22 +95,14 @@ def create(
 
 def extend(connection: Connection, study_id: str, study: Study, plan: Plan) -> None:
     _add_plan(connection, study_id, study, plan)
-    _update(connection, study_id, **_described(study))
+    _update(connection, study_id, **described(study))
 
 
-def _described(study: Study) -> dict[str, Any]:
+def described(study: Study) -> dict[str, Any]:
     return {
         "name": study.spec.name,
         "spec": study.spec.model_dump(exclude_none=True),
-        "tests": [
-            {
-                "key": t.key,
-                "label": t.label,
-                "entry": t.test.entry(),
-                "range": t.test.coefficient_range,
-            }
-            for t in study.tests
-        ],
+        "tests": [test.described() for test in study.tests],
         "fingerprint": study.fingerprint,
         "cancelled": False,
         "served": None,
@@ -121,19 +116,19 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
     scenario_numbers = _add_scenarios(connection, study_id, study)
     stored = connection.execute(select(cells).where(cells.c.study == study_id))
     cell_numbers = {(row.scenario, row.n): row.number for row in stored}
-    new_cells = []
+    numbers, new_cells = [], []
     for cell in study.cells:
         if (key := (scenario_numbers[cell.scenario_key], cell.n)) not in cell_numbers:
             cell_numbers[key] = len(cell_numbers)
-            new_cells.append((study_id, cell_numbers[key], *key, cell.kind, cell.population_r))
-    bulk_insert(
-        connection, cells, ["study", "number", "scenario", "n", "kind", "population_r"], new_cells
-    )
+            new_cells.append((study_id, cell_numbers[key], *key, cell.population_r))
+        numbers.append(cell_numbers[key])
+    bulk_insert(connection, cells, ["study", "number", "scenario", "n", "population_r"], new_cells)
+    _add_truths(connection, study_id, study, numbers)
 
     first_worklist = count_rows(connection, worklists, study_id)
     settings = {"seed": study.spec.seed, "resampling_risk": study.spec.resampling_risk}
-    for number, measures in enumerate(plan.worklists, first_worklist):
-        content = settings | {"measures": [asdict(measure) for measure in measures]}
+    for number, assignments in enumerate(plan.worklists, first_worklist):
+        content = settings | {"assignments": list(map(asdict, assignments))}
         connection.execute(
             worklists.insert().values(study=study_id, number=number, content=content)
         )
@@ -154,6 +149,18 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
     bulk_insert(connection, chunks, columns, ((study_id, n, *chunk) for n, chunk in numbered))
     if plan.chunk_count > 5000:
         analyze(connection, chunks)
+
+
+def _add_truths(connection: Connection, study_id: str, study: Study, numbers: list[int]) -> None:
+    stored = select(truths.c.cell, truths.c.test).where(truths.c.study == study_id)
+    known = {(cell, test) for cell, test in connection.execute(stored)}
+    rows = (
+        (study_id, number, test.key, *truth)
+        for number, cell in zip(numbers, study.cells, strict=True)
+        for test, truth in zip(study.tests, cell.truths, strict=True)
+        if (number, test.key) not in known
+    )
+    bulk_insert(connection, truths, ["study", "cell", "test", *Truth._fields], rows)
 
 
 def _add_scenarios(connection: Connection, study_id: str, study: Study) -> dict[str, int]:

@@ -1,28 +1,26 @@
 """A comparison in plain words."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from corrpower.analysis.comparison import Comparison, Standing
+from corrpower.analysis.verdicts import Standing, Verdicts
 
 
 def listed(names: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def advise(comparison: "Comparison") -> list[str]:
+def advise(comparison: Verdicts) -> list[str]:
     caveat = ["The study is unfinished, so this may change."] if comparison.partial else []
     return [*_on_power(comparison), *_on_validity(comparison), *caveat]
 
 
-def _record(standing: "Standing") -> str:
+def _record(standing: Standing) -> str:
     loss = standing.worst_loss.value
     worst = f"loses {loss:.2f} at worst" if loss >= 0.005 else "loses nothing in any cell"
     return f"{standing.test} gains {standing.mean_gain.value:.2f} on average and {worst}"
 
 
-def _on_power(comparison: "Comparison") -> Iterator[str]:
+def _on_power(comparison: Verdicts) -> Iterator[str]:
     base = comparison.baseline
     if not comparison.standings:
         yield "There is nothing to compare: that takes two tests and a cell with dependence."
@@ -46,7 +44,7 @@ def _on_power(comparison: "Comparison") -> Iterator[str]:
         yield f"Better on average, but at a price: {'; '.join(map(_record, risky))}."
 
 
-def _between(chosen: Sequence["Standing"], comparison: "Comparison") -> Iterator[str]:
+def _between(chosen: Sequence[Standing], comparison: Verdicts) -> Iterator[str]:
     """Names a leader on either count only if it is clear of all the others."""
     names = {standing.test for standing in chosen}
     pairs = [pair for pair in comparison.pairs if {pair.test, pair.other} <= names]
@@ -62,7 +60,7 @@ def _between(chosen: Sequence["Standing"], comparison: "Comparison") -> Iterator
     yield f"Of these, {listed(leads)}{tie}." if leads else "They tie within Monte Carlo error."
 
 
-def _on_validity(comparison: "Comparison") -> Iterator[str]:
+def _on_validity(comparison: Verdicts) -> Iterator[str]:
     for found in comparison.validity:
         if found.status == "invalid":
             worst = max((cell for cell in found.cells if cell.too_high), key=lambda cell: cell.rate)

@@ -1,73 +1,28 @@
 """Which test to use: a valid one that loses little at worst and gains much on average."""
 
-from typing import Literal
-
-from pydantic import BaseModel
-
+from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.advice import advise
-from corrpower.analysis.data import Grid, StudyData, is_partial
-from corrpower.analysis.differences import Best, Difference, Estimate, PowerCells
-from corrpower.analysis.validity import Validity, assess_validity
+from corrpower.analysis.differences import Difference, PowerCells
+from corrpower.analysis.grid import Grid
+from corrpower.analysis.validity import assess_validity
+from corrpower.analysis.verdicts import Standing, Verdict, Verdicts
 from corrpower_schema.errors import InputError
 
 MAX_LOSS = 0.15
 _SMALLEST_GAIN = 0.01
 
-Verdict = Literal["recommended", "undecided", "outdone", "risky", "no_gain", "invalid"]
-
-
-class Standing(BaseModel):
-    """A test against the baseline."""
-
-    test: str
-    worst_loss: Estimate
-    mean_gain: Estimate
-    verdict: Verdict
-
-
-class Comparison(BaseModel):
-    alpha: float
-    baseline: str
-    max_loss: float
-    partial: bool
-    cells: dict[int, str]
-    """A description of each cell."""
-    validity: list[Validity]
-    best: list[Best]
-    standings: list[Standing]
-    pairs: list[Difference]
-    advice: list[str]
-
-    def with_verdict(self, verdict: Verdict) -> list[Standing]:
-        return [standing for standing in self.standings if standing.verdict == verdict]
-
-    @property
-    def recommended(self) -> list[str]:
-        return [standing.test for standing in self.with_verdict("recommended")]
-
-    @property
-    def invalid(self) -> list[str]:
-        return [validity.test for validity in self.validity if validity.status == "invalid"]
-
-    def __repr__(self) -> str:
-        from corrpower.presentation.findings import comparison_text
-
-        return comparison_text(self)
-
-    __str__ = __repr__
-
 
 def compare(
-    data: StudyData,
+    snapshot: Snapshot,
     baseline: str | None = None,
     alpha: float | None = None,
     max_loss: float | None = None,
-) -> Comparison:
+) -> Verdicts:
     """The baseline is `pearson` if the study has it, and otherwise its first test."""
     max_loss = MAX_LOSS if max_loss is None else max_loss
     if not 0 <= max_loss <= 1:
         raise InputError(f"must be from 0 to 1, got {max_loss}", "max_loss")
-    grid = Grid(data, alpha)
+    grid = Grid(snapshot, alpha)
     base = grid.test_index(baseline or ("pearson" if "pearson" in grid.tests else grid.tests[0]))
     validity, power = assess_validity(grid), PowerCells(grid)
     eligible = [t for t, found in enumerate(validity) if found.status != "invalid"]
@@ -81,12 +36,12 @@ def compare(
             for leader in leaders
         ):
             standings[t].verdict = "outdone"
-    comparison = Comparison(
+    comparison = Verdicts(
         alpha=grid.alpha,
         baseline=grid.tests[base],
         max_loss=max_loss,
-        partial=is_partial(grid.rows),
-        cells={cell["cell"]: grid.cell_name(cell) for cell in grid.cells},
+        partial=bool((grid.replicates < snapshot.spec["replicates"]).any()),
+        cells={cell.number: grid.cell_name(cell) for cell in grid.cells},
         validity=validity,
         best=power.best(eligible),
         standings=sorted(standings.values(), key=lambda standing: standing.worst_loss.value),

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 from pydantic import BaseModel
 
-from corrpower.analysis.data import Grid
+from corrpower.analysis.grid import Grid
 
 
 class Estimate(BaseModel):
@@ -49,8 +49,8 @@ class PowerCells:
     """The cells with dependence in which every test has a rate."""
 
     def __init__(self, grid: Grid) -> None:
-        kept = np.flatnonzero(~grid.null & (grid.replicates > 0).all(axis=1))
-        self.tests, self.numbers = grid.tests, [grid.cells[c]["cell"] for c in kept]
+        kept = np.flatnonzero((~grid.null & (grid.replicates > 0)).all(axis=1))
+        self.tests, self.numbers = grid.tests, [grid.cells[c].number for c in kept]
         self.rates, self._variances = grid.rates[kept], grid.difference_variances[kept]
         # Tests that never disagreed still might: intervals allow for two more disagreements.
         self._floor = 2 / grid.replicates[kept].min(axis=1) ** 2

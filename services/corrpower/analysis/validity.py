@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.special import bdtrc
 
-from corrpower.analysis.data import Grid
+from corrpower.analysis.grid import Grid
 
 LIBERAL, STRINGENT = (0.5, 1.5), (0.9, 1.1)
 """Bradley's bands, in multiples of alpha."""
 TOO_HIGH = 1.2
 _FALSE_ALARM = 0.01
 
-Verdict = Literal["inside", "outside", "unclear"]
+Placing = Literal["inside", "outside", "unclear"]
 
 
 class NullRate(BaseModel):
@@ -21,8 +21,8 @@ class NullRate(BaseModel):
 
     cell: int
     rate: float
-    liberal: Verdict
-    stringent: Verdict
+    liberal: Placing
+    stringent: Placing
     too_high: bool
     """Clearly over 1.2 alpha, allowing for the number of null cells."""
 
@@ -35,15 +35,15 @@ class Validity(BaseModel):
 
 
 def assess_validity(grid: Grid) -> list[Validity]:
-    rejections, low, high = (grid.column(name) for name in ("rejections", "ci_low", "ci_high"))
+    rejections, low, high = (grid.columns[name] for name in ("rejections", "ci_low", "ci_high"))
     found = []
     for t, test in enumerate(grid.tests):
-        nulls = np.flatnonzero(grid.null & (grid.replicates[:, t] > 0))
+        nulls = np.flatnonzero(grid.null[:, t] & (grid.replicates[:, t] > 0))
         trials = grid.replicates[nulls, t].astype(int)
         chances = bdtrc(rejections[nulls, t] - 1, trials, min(1, TOO_HIGH * grid.alpha))
         cells = [
             NullRate(
-                cell=grid.cells[c]["cell"],
+                cell=grid.cells[c].number,
                 rate=grid.rates[c, t],
                 liberal=_verdict(low[c, t] / grid.alpha, high[c, t] / grid.alpha, LIBERAL),
                 stringent=_verdict(low[c, t] / grid.alpha, high[c, t] / grid.alpha, STRINGENT),
@@ -57,7 +57,7 @@ def assess_validity(grid: Grid) -> list[Validity]:
     return found
 
 
-def _verdict(low: float, high: float, band: tuple[float, float]) -> Verdict:
+def _verdict(low: float, high: float, band: tuple[float, float]) -> Placing:
     if band[0] <= low and high <= band[1]:
         return "inside"
     return "outside" if high < band[0] or low > band[1] else "unclear"

@@ -7,7 +7,6 @@ import os
 import sys
 
 import typer
-from platformdirs import user_cache_path
 
 from corrpower.cli import conclude, manage, processes, research, simulate
 from corrpower_schema.errors import CorrpowerError, InputError
@@ -49,10 +48,6 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if sys.dont_write_bytecode:
-        # Where .pyc files are not wanted beside the sources, our cache saves seconds at each start.
-        sys.pycache_prefix = str(user_cache_path("corrpower") / "bytecode")
-        sys.dont_write_bytecode = False
     try:
         app(prog_name="corrpower")
     except (CorrpowerError, OSError) as error:

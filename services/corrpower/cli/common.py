@@ -13,9 +13,8 @@ import typer
 from corrpower_schema.errors import InputError
 
 if TYPE_CHECKING:
-    from corrpower.client import Client
+    from corrpower.operations.protocol import Operations
     from corrpower.results import Results
-    from corrpower.studies import Studies
     from corrpower_schema.settings import Settings
 
 _SUFFIXES = {".md": "markdown", ".tex": "latex"} | {
@@ -76,15 +75,10 @@ def settings() -> "Settings":
     return Settings.from_environment()
 
 
-def backend() -> "Client | Studies":
-    """The service if CORRPOWER_URL is set, and otherwise the local database."""
-    if settings().url:
-        from corrpower.client import Client
+def connect(workers: int | None = None) -> "Operations":
+    from corrpower.operations import entry_points
 
-        return Client()
-    from corrpower.studies import Studies
-
-    return Studies(settings())
+    return entry_points.connect(workers=workers)
 
 
 @contextmanager
@@ -95,15 +89,6 @@ def interruptible(farewell: str) -> Iterator[None]:
         say(farewell)
         # A normal exit would wait for, or tear LLVM from under, a thread that is compiling.
         os._exit(130)
-
-
-def compute_here(studies: "Studies", study_id: str, workers: int | None, resume: str) -> None:
-    from corrpower.local import compute
-    from corrpower.progress import progress_display
-
-    farewell = f"Stopped. Finished chunks are saved; {resume} resumes."
-    with interruptible(farewell), progress_display() as watch:
-        compute(studies, study_id, workers, watch).raise_unless_done()
 
 
 def table_format(format: str | None, output: Path | None) -> str:
@@ -119,15 +104,14 @@ def print_results(
     output: Path | None,
     rows: str = "",
     columns: str = "",
-    filters: list[str] | None = None,
 ) -> None:
-    from corrpower.presentation.tables import read_filters, read_names
+    from corrpower.presentation.pivot import read_names
 
-    down, across, where = read_names(rows), read_names(columns), read_filters(filters or [])
+    down, across = read_names(rows), read_names(columns)
     if format == "xlsx":
-        emit(results.to_xlsx(rows=down, columns=across, where=where), output)
+        emit(results.to_xlsx(rows=down, columns=across), output)
     else:
         width = None if output else terminal_width()
-        emit(results.table(format, rows=down, columns=across, where=where, width=width), output)
+        emit(results.table(format, rows=down, columns=across, width=width), output)
     if results.partial and format in ("csv", "json"):
         say("These results are partial: the study is unfinished.")

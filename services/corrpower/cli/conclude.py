@@ -11,7 +11,7 @@ from corrpower.cli.common import (
     PlainFormat,
     StudyId,
     TableFormat,
-    backend,
+    connect,
     emit,
     file_option,
     print_results,
@@ -38,9 +38,11 @@ def table(
     output: Output = None,
 ) -> None:
     """Print or export a study's results, also while it runs."""
-    with backend() as studies:
-        results = studies.results(study_id)
-    print_results(results, table_format(format, output), output, rows, columns, where)
+    from corrpower.presentation.pivot import read_filters
+
+    with connect() as studies:
+        results = studies.results(study_id, read_filters(where or []), details=())
+    print_results(results, table_format(format, output), output, rows, columns)
 
 
 @commands.command()
@@ -54,11 +56,10 @@ def compare(
     format: Annotated[Literal["table", "json"], typer.Option(case_sensitive=False)] = "table",
 ) -> None:
     """Say which tests are valid, and which to use."""
-    from corrpower.analysis import comparison
     from corrpower.presentation.findings import comparison_text
 
-    with backend() as studies:
-        found = comparison.compare(studies.data(study_id), baseline, alpha, max_loss)
+    with connect() as studies:
+        found = studies.comparison(study_id, baseline, alpha, max_loss)
     emit(
         (found.model_dump_json() if format == "json" else comparison_text(found, terminal_width()))
         + "\n"
@@ -70,13 +71,12 @@ def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
     """Summarize the coefficients' sampling distributions. JSON holds the histograms too."""
     import json
 
-    from corrpower.analysis.data import is_partial
-    from corrpower.presentation import exports, findings, tables, text
+    from corrpower.presentation import exports, findings, pivot, text
     from corrpower_schema.errors import InputError
 
-    with backend() as studies:
-        data = studies.data(study_id)
-    if not (rows := findings.distribution_rows(data)):
+    with connect() as studies:
+        data = studies.snapshot(study_id, details=["distributions"])
+    if not (rows := data.distribution_rows()):
         raise InputError("the study has no results yet for a test with a bounded coefficient")
     if format == "table":
         emit(text.to_text(findings.distribution_tables(data), width=terminal_width()) + "\n")
@@ -84,8 +84,8 @@ def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
         emit(json.dumps(rows) + "\n")
     else:
         flat = [{k: v for k, v in row.items() if k not in ("range", "histogram")} for row in rows]
-        emit(exports.to_csv(tables.records_table("", flat)))
-    if is_partial(data.rows):
+        emit(exports.to_csv(pivot.records_table("", flat)))
+    if data.partial:
         say("These results are partial: the study is unfinished.")
 
 
@@ -99,7 +99,7 @@ def report(
     alpha: Alpha = None,
 ) -> None:
     """Write a study's findings, figures, tables and methods as one HTML page."""
-    with backend() as studies:
+    with connect() as studies:
         emit(studies.results(study_id).report(baseline=baseline, alpha=alpha), output)
 
 
@@ -117,9 +117,9 @@ def plot(
 ) -> None:
     """Save one of a study's figures."""
     from corrpower.presentation.canvas import to_bytes
-    from corrpower.presentation.tables import read_filters
+    from corrpower.presentation.pivot import read_filters
 
-    with backend() as studies:
+    with connect() as studies:
         results = studies.results(study_id)
         drawn = results.plot(
             figure, where=read_filters(where or []), baseline=baseline, alpha=alpha
@@ -135,6 +135,6 @@ def sample(
     format: Annotated[Literal["csv", "json"], typer.Option(case_sensitive=False)] = "csv",
 ) -> None:
     """Print one replicate's data set and its full p-values."""
-    with backend() as studies:
+    with connect() as studies:
         drawn = studies.sample(study_id, cell, replicate)
     emit(drawn.model_dump_json() + "\n" if format == "json" else drawn.to_csv())

@@ -8,14 +8,13 @@ from corrpower.cli.common import (
     Spec,
     StudyId,
     Workers,
-    backend,
-    compute_here,
+    connect,
+    interruptible,
     say,
 )
 
 if TYPE_CHECKING:
-    from corrpower.client import Client
-    from corrpower.studies import Studies
+    from corrpower.operations.protocol import Operations
     from corrpower_schema.status import StudyStatus
 
 commands = typer.Typer()
@@ -30,13 +29,11 @@ def submit(
     wait: Wait = False,
     idempotency_key: Annotated[str | None, typer.Option(help="One key makes one study.")] = None,
 ) -> None:
-    """Send a study to the service at CORRPOWER_URL, and print its id."""
-    from corrpower.client import Client
-
-    with Client() as client:
-        status = client.submit(spec, idempotency_key)
+    """Send a study to the service, or compute it here if there is none. Prints its id."""
+    with connect() as studies:
+        status = studies.submit(spec, idempotency_key)
         print(status.id, flush=True)
-        _see_through(client, status, wait, None)
+        _see_through(studies, status, wait)
 
 
 @commands.command("list")
@@ -46,10 +43,10 @@ def list_studies(
     as_json: AsJson = False,
 ) -> None:
     """List studies, newest first."""
-    from corrpower.presentation.tables import Table
+    from corrpower.presentation.pivot import Table
     from corrpower.presentation.text import to_text
 
-    with backend() as studies:
+    with connect() as studies:
         page = studies.list(limit, offset)
     header = ("id", "created", "state", "progress", "name")
     rows = [
@@ -64,7 +61,7 @@ def list_studies(
 @commands.command()
 def status(study_id: StudyId, as_json: AsJson = False) -> None:
     """Show a study's progress, ETA and errors."""
-    with backend() as studies:
+    with connect() as studies:
         found = studies.status(study_id)
     print(found.model_dump_json() if as_json else _describe(found))
 
@@ -72,15 +69,15 @@ def status(study_id: StudyId, as_json: AsJson = False) -> None:
 @commands.command()
 def cancel(study_id: StudyId) -> None:
     """Stop a study. What has been counted stays."""
-    with backend() as studies:
+    with connect() as studies:
         print(_describe(studies.cancel(study_id)))
 
 
 @commands.command()
 def retry(study_id: StudyId, wait: Wait = False, workers: Workers = None) -> None:
     """Take up a failed, cancelled or interrupted study again."""
-    with backend() as studies:
-        _see_through(studies, studies.retry(study_id), wait, workers)
+    with connect(workers) as studies:
+        _see_through(studies, studies.retry(study_id), wait)
         print(_describe(studies.status(study_id)))
 
 
@@ -90,39 +87,36 @@ def extend(study_id: StudyId, spec: Spec, wait: Wait = False, workers: Workers =
 
     SPEC may hold just the keys to add to. Only what is missing is computed.
     """
-    with backend() as studies:
-        _see_through(studies, studies.extend(study_id, spec), wait, workers)
+    with connect(workers) as studies:
+        _see_through(studies, studies.extend(study_id, spec), wait)
         print(_describe(studies.status(study_id)))
 
 
 @commands.command()
 def delete(study_id: StudyId) -> None:
     """Delete a study and its results for good."""
-    with backend() as studies:
+    with connect() as studies:
         studies.delete(study_id)
     say(f"Deleted study {study_id}.")
 
 
-def _see_through(
-    studies: "Client | Studies", status: "StudyStatus", wait: bool, workers: int | None
-) -> None:
-    """A local database has no workers, so its studies are computed here."""
-    from corrpower.client import Client
-    from corrpower.progress import progress_display
+def _see_through(studies: "Operations", status: "StudyStatus", wait: bool) -> None:
+    from corrpower.presentation.progress_bar import watching
 
-    if not isinstance(studies, Client):
-        compute_here(studies, status.id, workers, f"`corrpower retry {status.id}`")
-        return
-    for warning in status.warnings:
-        say(f"warning: {warning}")
-    if wait:
-        with progress_display() as watch:
-            studies.wait(status.id, watch).raise_unless_done()
+    farewell = f"Stopped. Finished chunks are saved; `corrpower retry {status.id}` goes on."
+    with interruptible(farewell), watching(True) as watch:
+        status = studies.attend(status.id, watch)
+        for warning in status.warnings:
+            say(f"warning: {warning}")
+        if wait:
+            status = studies.wait(status.id, watch)
+    if status.finished:
+        status.raise_unless_done()
         say(f"Done. `corrpower table {status.id}` prints the results.")
 
 
 def _describe(status: "StudyStatus") -> str:
-    from corrpower.progress import duration
+    from corrpower.presentation.progress_bar import duration
 
     chunks = ", ".join(f"{count:,} {state}" for state, count in status.chunks if count)
     eta = f", ETA {duration(status.eta_seconds)}" if status.eta_seconds else ""

@@ -23,7 +23,7 @@ def _log_to_stderr() -> None:
 @commands.command()
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the HTTP API. Beyond loopback it needs CORRPOWER_TOKEN."""
-    from corrpower.api import serve
+    from corrpower.web.server import serve
 
     _log_to_stderr()
     serve(settings(), host, port)
@@ -32,7 +32,7 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 @commands.command()
 def scheduler() -> None:
     """Feed the queue from the database."""
-    from corrpower.scheduler import run_scheduler
+    from corrpower.scheduler.feeding import run_scheduler
 
     _log_to_stderr()
     run_scheduler(settings())
@@ -43,8 +43,8 @@ def worker(
     concurrency: Annotated[int | None, typer.Option(min=1, help="Default: all cores.")] = None,
 ) -> None:
     """Compute chunks from the queue."""
-    from corrpower_worker.celery_worker import run_worker
-    from corrpower_worker.runner import usable_cores
+    from corrpower_worker.execution.celery_worker import run_worker
+    from corrpower_worker.execution.runner import usable_cores
 
     say("Loading the kernels; the first start compiles them, which takes about a minute.")
     run_worker(settings(), concurrency or usable_cores())
@@ -53,7 +53,7 @@ def worker(
 @commands.command()
 def flower(host: Host = "127.0.0.1", port: Port = 5555) -> None:
     """Serve Flower, read-only. Log in as corrpower, with CORRPOWER_TOKEN as the password."""
-    from corrpower.monitor import run_flower
+    from corrpower.cli.monitor import run_flower
 
     run_flower(settings(), host, port)
 
@@ -61,9 +61,9 @@ def flower(host: Host = "127.0.0.1", port: Port = 5555) -> None:
 @commands.command(hidden=True)
 def alive(role: Literal["worker", "scheduler"]) -> None:
     """Succeed if such a process on this host has a live heartbeat. For health checks."""
-    from corrpower_schema.database import Database
     from corrpower_schema.errors import CorrpowerError
-    from corrpower_schema.store.processes import alive_here
+    from corrpower_schema.store.database import Database
+    from corrpower_schema.store.presence import alive_here
 
     with (
         closing(Database(settings().database_url.get_secret_value())) as db,
@@ -80,7 +80,7 @@ def secrets(
     redis: Annotated[str, typer.Option(help="host:port")],
 ) -> None:
     """Generate the passwords and the token that docker-compose.yml needs, unless they exist."""
-    from corrpower.secret_files import write_secrets
+    from corrpower.cli.secret_files import write_secrets
 
     write_secrets(folder, postgres, redis)
 
@@ -89,7 +89,7 @@ def secrets(
 def migrate() -> None:
     """Create or upgrade the database's tables."""
     import corrpower_migrations
-    from corrpower_schema.database import Database
+    from corrpower_schema.store.database import Database
 
     with closing(Database(settings().database_url.get_secret_value())) as database:
         corrpower_migrations.migrate(database)

@@ -1,6 +1,5 @@
-"""Commands that work on a spec, on this machine."""
+"""Commands that work on a spec."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,9 +11,10 @@ from corrpower.cli.common import (
     Spec,
     TableFormat,
     Workers,
-    compute_here,
+    connect,
     emit,
     file_option,
+    interruptible,
     print_results,
     say,
     settings,
@@ -35,17 +35,18 @@ def run(
     report: Annotated[Path | None, file_option(help="Also write an HTML report.")] = None,
 ) -> None:
     """Run a study here and print its tables. The same spec again resumes."""
-    from corrpower.studies import Studies, prepare
+    from corrpower.aggregator.snapshot import DETAILS
+    from corrpower.operations.local import Studies
 
     chosen_format = table_format(format, output)
-    study, plan = prepare(spec, settings(), replicates=replicates, seed=seed)
-    with Studies(settings()) as studies:
-        status = studies.find_or_create(study, plan)
+    with Studies(settings(), workers) as studies:
+        study, status = studies.resume(spec, replicates=replicates, seed=seed)
         size = f"{len(study.cells):,} cells, {len(study.tests)} tests"
         earlier = f"; {status.percent} was already done" if status.progress else ""
         say(f"Study {status.id} ({status.name}): {size}{earlier}.")
-        compute_here(studies, status.id, workers, "the same command")
-        print_results(results := studies.results(status.id), chosen_format, output)
+        with interruptible("Stopped. Finished chunks are saved; the same command resumes."):
+            results = studies.finish(study, status, True, DETAILS if report else ())
+    print_results(results, chosen_format, output)
     if report:
         emit(results.report(), report)
 
@@ -59,30 +60,32 @@ def check(
     ] = False,
 ) -> None:
     """Validate a spec, and estimate its CPU time by timing a few replicates."""
-    from corrpower.estimate import timed_estimate
-    from corrpower.progress import duration
-    from corrpower.studies import prepare
+    from corrpower.presentation.progress_bar import duration
 
-    study, plan = prepare(spec, settings(), replicates=replicates)
-    print(f"{study.spec.name} is valid.")
-    print(f"cells:       {len(study.cells):,}")
-    print(f"tests:       {', '.join(test.label for test in study.tests)}")
-    print(f"replicates:  {study.spec.replicates:,} a cell, in {plan.chunk_count:,} chunks in all")
-    sys.stdout.flush()
-    seconds = plan.seconds if quick else timed_estimate(study, plan)
-    print(f"CPU time:    about {duration(seconds)}")
+    with connect() as studies:
+        found = studies.check(spec, replicates=replicates, quick=quick)
+    if found.cpu_seconds is None:
+        print(f"{found.name} is valid for `solve`. To run it, add `n`.")
+        print(f"scenarios:   {found.scenarios:,}\ntests:       {', '.join(found.tests)}")
+        return
+    print(f"{found.name} is valid.")
+    print(f"cells:       {found.cells:,}")
+    print(f"tests:       {', '.join(found.tests)}")
+    print(f"replicates:  {found.replicates:,} a cell, in {found.chunks:,} chunks in all")
+    print(f"CPU time:    about {duration(found.cpu_seconds)}")
 
 
 @commands.command()
 def tests() -> None:
     """List the tests, with their options and sample sizes."""
-    from corrpower.presentation.tables import Table
+    from corrpower.presentation.pivot import Table
     from corrpower.presentation.text import to_text
     from corrpower_worker.catalog import catalog
 
     rows = []
     for name, kind in catalog().tests.items():
-        sizes = f"{kind.typical().min_n} to {kind.typical().max_n(settings()):,}"
+        test = catalog().typical(name)
+        sizes = f"{test.min_n} to {test.max_n(settings()):,}"
         summary = (kind.__doc__ or "").partition("\n")[0]
         rows.append((name, sizes, ", ".join(kind.model_fields), summary))
     print(to_text([Table("", ("test", "n", "options", "what it is"), rows)]))
@@ -93,7 +96,7 @@ def schema() -> None:
     """Print the study format as a JSON Schema, for editors."""
     import json
 
-    from corrpower_schema.json_schema import spec_schema
+    from corrpower_schema.spec.json_schema import spec_schema
     from corrpower_worker.catalog import catalog
 
     print(json.dumps(spec_schema(catalog()), indent=2))

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from corrpower_worker.arrays import Floats
-from corrpower_worker.association.base import AssociationTest
-from corrpower_worker.batch import Batch, Source
+from corrpower_worker.association.kinds import AssociationTest
 from corrpower_worker.catalog import catalog
-from corrpower_worker.variable import varies
+from corrpower_worker.data.batch import Batch, Source
+from corrpower_worker.data.variable import varies
 
 MARGINS: dict[str, Callable[[Floats], Floats]] = {
     "normal": lambda z: z,
@@ -33,4 +33,4 @@ def batch_of(x: Floats, y: Floats, seed: int = 0) -> Batch:
 
 
 def named(name: str, permutations: int = 199) -> AssociationTest:
-    return catalog().tests[name].typical().with_default_permutations(permutations)
+    return catalog().typical(name).with_default_permutations(permutations)

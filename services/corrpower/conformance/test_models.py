@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from corrpower_worker.catalog import catalog
-from corrpower_worker.scenarios.base import Scenario
+from corrpower_worker.scenarios.scenario import Scenario
 
 pytestmark = pytest.mark.parametrize("model", catalog().models)
 

@@ -4,11 +4,11 @@ from typing import Any
 import numpy as np
 import pytest
 
+from corrpower.analysis.single import TestResult as Outcome
+from corrpower.analysis.single import run_test
 from corrpower.conformance.samples import MARGINS, batch_of, draw, named
-from corrpower.single import TestResult as Outcome
-from corrpower.single import run_test
-from corrpower_schema.declarations import Level
-from corrpower_worker.association.base import AssociationTest, PermutationTest, ResamplingTest
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.association.kinds import AssociationTest, PermutationTest, ResamplingTest
 from corrpower_worker.catalog import catalog
 
 

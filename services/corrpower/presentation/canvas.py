@@ -14,7 +14,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from corrpower_schema.fields import match_name
+from corrpower_schema.spec.fields import match_name
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes differ too.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#767676"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from corrpower.presentation.tables import Table
+from corrpower.presentation.pivot import Table
 
 _LATEX = str.maketrans(
     {

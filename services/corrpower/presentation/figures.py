@@ -12,35 +12,40 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from corrpower.analysis.comparison import Comparison
-from corrpower.analysis.data import Grid, StudyData
+from corrpower.aggregator.design import Where
+from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.grid import Grid
 from corrpower.analysis.validity import LIBERAL, STRINGENT
+from corrpower.analysis.verdicts import Verdicts
 from corrpower.presentation.canvas import BLUE, GREY, VERMILION, Picture, line_style, panels, styled
-from corrpower.presentation.tables import Where, select
 from corrpower_schema.errors import InputError
-from corrpower_schema.fields import match_name
+from corrpower_schema.spec.fields import match_name
 
 MAX_PANELS = 120
 SAMPLE_SIZE = 120
 
 Scenario = tuple[dict[str, Any], list[int]]
 """Its entry, and its cells' places in the grid by rising n."""
+Sampler = Callable[[dict[str, Any]], tuple[Any, Any] | None]
+"""Gives a sample of the scenario with this entry, if it can be drawn here."""
 
 
 class Figures:
     """Each method draws the scenarios given, or all that suit it; None if there are none."""
 
-    def __init__(self, data: StudyData, comparison: Comparison, where: Where | None = None) -> None:
-        self._data, self._comparison = data, comparison
-        self._grid = grid = Grid(data, comparison.alpha)
-        kept = select(grid.rows, where)
-        cells, tests = {row["cell"] for row in kept}, {row["test"] for row in kept}
-        self._tests = [t for t, label in enumerate(grid.tests) if label in tests]
-        places = {cell["cell"]: place for place, cell in enumerate(grid.cells)}
-        found = [(s.entry, [places[c] for c in s.cells if c in cells]) for s in data.scenarios]
-        self.scenarios: list[Scenario] = [scenario for scenario in found if scenario[1]]
-        self.dependent = [s for s in self.scenarios if not grid.null[s[1][0]]]
-        self._sizes = np.array([cell["n"] for cell in grid.cells])
+    def __init__(
+        self, snapshot: Snapshot, comparison: Verdicts, sampler: Sampler, where: Where | None = None
+    ) -> None:
+        self._snapshot, self._comparison, self._sampler = snapshot, comparison, sampler
+        self._grid = grid = Grid(snapshot, comparison.alpha)
+        chosen, places = snapshot.select(where), dict[int, list[int]]()
+        self._tests = chosen.tests
+        for place in chosen.cells:
+            if set(grid.columns["kind"][place, self._tests]) & set(chosen.kinds):
+                places.setdefault(grid.cells[place].scenario, []).append(place)
+        self.scenarios: list[Scenario] = [(snapshot.entries[s], own) for s, own in places.items()]
+        self.dependent = [s for s in self.scenarios if not grid.null[s[1][0], self._tests].all()]
+        self._sizes = np.array([cell.n for cell in grid.cells])
 
     def named(self, name: str) -> Figure:
         kinds: dict[str, Callable[[], Figure | None]] = {
@@ -66,7 +71,9 @@ class Figures:
         groups: dict[object, list[Scenario]] = {}
         for scenario in scenarios:
             cell = self._grid.cells[scenario[1][0]]
-            groups.setdefault(tuple(cell[f] for f in self._grid.varying[:1]), []).append(scenario)
+            groups.setdefault(
+                tuple(self._snapshot.level(cell, f) for f in self._grid.varying[:1]), []
+            ).append(scenario)
         parted = len(scenarios) > size and len(scenarios) >= 3 * len(groups)
         return [
             group[start : start + size]
@@ -80,7 +87,7 @@ class Figures:
 
     @cached_property
     def _intervals(self) -> Any:
-        return np.stack([self._grid.column("ci_low"), self._grid.column("ci_high")], axis=-1)
+        return np.stack([self._grid.columns["ci_low"], self._grid.columns["ci_high"]], axis=-1)
 
     def _draw_intervals(self, panel: Axes, x: Any, ends: Any, **style: Any) -> None:
         segments = np.stack([np.column_stack([x, x]), ends], axis=-1)
@@ -141,7 +148,7 @@ class Figures:
 
     def type_i_error(self) -> Figure | None:
         grid, alpha = self._grid, self._grid.alpha
-        if not (nulls := [places for _, places in self.scenarios if grid.null[places[0]]]):
+        if not (nulls := [places for _, places in self.scenarios if grid.null[places[0]].all()]):
             return None
         places = np.concatenate(nulls)
         spread = np.linspace(-0.07, 0.07, len(nulls) + 2)[1:-1] * (np.ptp(np.log(self._sizes)) or 1)
@@ -215,26 +222,21 @@ class Figures:
         return figure
 
     def samples(self, scenarios: Sequence[Scenario] = ()) -> Figure | None:
-        from corrpower_worker.catalog import catalog
-
-        scenarios = [s for s in scenarios or self.scenarios if s[0]["model"] in catalog().models]
+        drawn = [(s, self._sampler(s[0])) for s in (scenarios or self.scenarios)[: MAX_PANELS + 1]]
+        scenarios = [scenario for scenario, sample in drawn if sample]
         if not scenarios:
             return None
         columns, height = (5 if len(scenarios) % 4 and not len(scenarios) % 5 else 4), 1.2
         figure, axes = panels(self._titles(scenarios), columns, height, "X", "Y")
-        for panel, (entry, _) in zip(axes, scenarios, strict=True):
-            scenario = catalog().scenario(entry)
-            x, y = scenario.replicates(
-                self._data.spec["seed"], max(SAMPLE_SIZE, scenario.min_n), 0, 1
-            )
-            scatter(panel, x[0], y[0])
+        for panel, sample in zip(axes, (sample for _, sample in drawn if sample), strict=True):
+            scatter(panel, *sample)
             panel.set(xticks=[], yticks=[])
         return figure
 
     def distributions(self, scenarios: Sequence[Scenario] = ()) -> Figure | None:
         scenarios = scenarios or self.scenarios
-        found = {(d.cell, d.test): d for d in self._data.distributions}
-        tests = [test for t in self._tests if (test := self._data.tests[t]).range]
+        found = {(row["cell"], row["test"]): row for row in self._snapshot.distribution_rows()}
+        tests = [test for t in self._tests if (test := self._snapshot.tests[t]).range]
         if not (tests and found):
             return None
         if len(scenarios) * len(tests) > MAX_PANELS:
@@ -252,12 +254,13 @@ class Figures:
         ]
         for panel, (places, test) in zip(axes, wanted, strict=True):
             assert test.range
-            cells = {self._sizes[p]: self._grid.cells[p]["cell"] for p in places}
+            cells = {self._sizes[p]: self._grid.cells[p].number for p in places}
             for size, style in zip(sizes, styles, strict=False):
                 if distribution := found.get((cells.get(size, -1), test.label)):
                     # Two bins to a step evens out the few values that ranks can take.
                     shares = (
-                        np.reshape(distribution.histogram, (-1, 2)).sum(axis=1) / distribution.count
+                        np.reshape(distribution["histogram"], (-1, 2)).sum(axis=1)
+                        / distribution["count"]
                     )
                     edges = np.linspace(*test.range, len(shares) + 1)
                     panel.plot(np.repeat(edges, 2)[1:-1], np.repeat(shares, 2), lw=0.9, **style)

@@ -1,15 +1,13 @@
 """A comparison and the sampling distributions, as tables."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
-from corrpower.analysis.data import Grid, Row, StudyData, factor_names
-from corrpower.presentation.tables import Table
+from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.grid import Grid
+from corrpower.analysis.validity import NullRate
+from corrpower.analysis.verdicts import Verdicts
+from corrpower.presentation.pivot import Table
 from corrpower.presentation.text import to_text
-
-if TYPE_CHECKING:
-    from corrpower.analysis.comparison import Comparison
-    from corrpower.analysis.validity import NullRate
 
 _VERDICTS = {
     "recommended": "recommended",
@@ -26,8 +24,8 @@ BAND_KEY = (
 )
 
 
-def validity_table(comparison: "Comparison") -> Table:
-    def tally(cells: list["NullRate"], band: str) -> str:
+def validity_table(comparison: Verdicts) -> Table:
+    def tally(cells: list[NullRate], band: str) -> str:
         verdicts = [getattr(cell, band) for cell in cells]
         return " / ".join(str(verdicts.count(v)) for v in ("inside", "unclear", "outside"))
 
@@ -47,7 +45,7 @@ def validity_table(comparison: "Comparison") -> Table:
     return Table(f"{title} Bradley's bands", header, rows, digits=3 + (comparison.alpha < 0.01))
 
 
-def _marked(cell: "NullRate") -> str:
+def _marked(cell: NullRate) -> str:
     if cell.stringent == "inside":
         mark = "S"
     elif cell.liberal == "inside":
@@ -57,7 +55,7 @@ def _marked(cell: "NullRate") -> str:
     return f"{cell.rate:.{3 + (cell.rate < 0.01)}f} {mark}{'!' * cell.too_high}"
 
 
-def bands_table(comparison: "Comparison") -> Table:
+def bands_table(comparison: Verdicts) -> Table:
     marks = [{cell.cell: _marked(cell) for cell in found.cells} for found in comparison.validity]
     rows = [
         [name, *(own.get(cell) for own in marks)]
@@ -68,7 +66,7 @@ def bands_table(comparison: "Comparison") -> Table:
     return Table("Type I error in each null cell", header, rows)
 
 
-def best_table(comparison: "Comparison") -> Table:
+def best_table(comparison: Verdicts) -> Table:
     valid = len(comparison.validity) - len(comparison.invalid)
     rows = [
         [
@@ -84,7 +82,7 @@ def best_table(comparison: "Comparison") -> Table:
     return Table(title, ["cell", "power", "tests"], rows)
 
 
-def pairs_table(comparison: "Comparison") -> Table:
+def pairs_table(comparison: Verdicts) -> Table:
     def name(test: str) -> str:
         return f"{test} (not valid)" if test in comparison.invalid else test
 
@@ -100,7 +98,7 @@ def pairs_table(comparison: "Comparison") -> Table:
     return Table("Differences in power over the cells with dependence", header, rows, 2, 4)
 
 
-def standings_table(comparison: "Comparison") -> Table:
+def standings_table(comparison: Verdicts) -> Table:
     rows = [
         [
             s.test,
@@ -114,7 +112,7 @@ def standings_table(comparison: "Comparison") -> Table:
     return Table(f"Power against {comparison.baseline}", header, rows, digits=4)
 
 
-def comparison_text(comparison: "Comparison", width: int | None = None) -> str:
+def comparison_text(comparison: Verdicts, width: int | None = None) -> str:
     def wrapped(text: str, indent: str = "") -> str:
         return textwrap.fill(text, min(width or 100, 100), subsequent_indent=indent)
 
@@ -127,32 +125,27 @@ def comparison_text(comparison: "Comparison", width: int | None = None) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def distribution_rows(data: StudyData) -> list[Row]:
-    """One for each cell and test with a bounded coefficient."""
-    cells = {cell["cell"]: cell for cell in Grid(data).cells}
-    ranges, factors = {test.label: test.range for test in data.tests}, factor_names(data.rows)
-    order = {number: place for place, number in enumerate(cells)}
-    return [
-        {name: cells[found.cell][name] for name in [*factors, "n"]}
-        | found.model_dump(include={"test", "count", "mean", "sd", "positive"})
-        | {"population_r": cells[found.cell]["population_r"], "cell": found.cell}
-        | {"range": ranges[found.test], "histogram": found.histogram}
-        for found in sorted(data.distributions, key=lambda found: order[found.cell])
-    ]
+class Comparison(Verdicts):
+    """Validity, differences in power and advice. It prints as its tables."""
+
+    def __repr__(self) -> str:
+        return comparison_text(self)
+
+    __str__ = __repr__
 
 
-def distribution_tables(data: StudyData) -> list[Table]:
-    grid = Grid(data)
-    found = {(d.cell, d.test): d for d in data.distributions}
-    tests = [test.label for test in data.tests if test.range]
+def distribution_tables(snapshot: Snapshot) -> list[Table]:
+    grid = Grid(snapshot)
+    found = {(row["cell"], row["test"]): row for row in snapshot.distribution_rows()}
+    tests = [test.label for test in snapshot.tests if test.range]
     titles = {"mean": "Mean", "sd": "Standard deviation", "positive": "Share of positive values"}
     return [
         Table(
             f"{title} of the coefficient",
             [*grid.varying, "n", "population_r", *tests],
             [
-                [cell[name] for name in [*grid.varying, "n", "population_r"]]
-                + [getattr(found.get((cell["cell"], test)), summary, None) for test in tests]
+                [*(snapshot.level(cell, name) for name in grid.varying), cell.n, cell.population_r]
+                + [found.get((cell.number, test), {}).get(summary) for test in tests]
                 for cell in grid.cells
             ],
             len(grid.varying) + 1,

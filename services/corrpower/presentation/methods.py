@@ -3,12 +3,15 @@
 import itertools
 import math
 from collections.abc import Iterator
+from typing import Any
 
+from corrpower.aggregator.design import level_text
+from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.advice import listed
-from corrpower.analysis.comparison import Comparison
-from corrpower.analysis.data import Grid, StudyData, factor_names, level_text
-from corrpower_schema.fields import describe
-from corrpower_worker.catalog import catalog
+from corrpower.analysis.grid import Grid
+from corrpower_schema.errors import InputError
+from corrpower_schema.spec.declarations import AnyCatalog
+from corrpower_schema.spec.fields import describe
 
 _OPTIONS = {
     "range_restriction": "only cases within the stated population quantiles were sampled",
@@ -21,19 +24,19 @@ _OPTIONS = {
 }
 
 
-def methods_section(data: StudyData, comparison: Comparison) -> dict[str, str]:
-    grid, spec = Grid(data, comparison.alpha), data.spec
+def methods_section(data: Snapshot, catalog: AnyCatalog) -> dict[str, str]:
+    grid, spec = Grid(data), data.spec
     null = "zero correlation" if spec["hypothesis"] == "zero_correlation" else "independence"
     tests = _counted(len(data.tests), "test")
     versions = ", ".join(f"{name} {version}" for name, version in data.software.items())
-    replicates, nulls = spec["replicates"], int(grid.null.sum())
+    replicates, nulls = spec["replicates"], int(grid.null.all(axis=1).sum())
     return {
         "Aims": f"We studied the type I error and power of {tests} of association between two "
         "variables, by Monte Carlo simulation.",
-        "Data-generating mechanisms": " ".join(_mechanisms(data, grid)),
+        "Data-generating mechanisms": " ".join(_mechanisms(data, catalog)),
         "Estimands": f"The target was the null hypothesis of {null} between X and Y. It was true "
         f"in {_counted(nulls, 'cell')} and false in {len(grid.cells) - nulls:,}.",
-        "Methods": " ".join(_tests(data)),
+        "Methods": " ".join(_tests(data, catalog)),
         "Performance measures": "We report the share of data sets in which a test rejected: its "
         "type I error where the null hypothesis was true, and its power elsewhere. An undefined "
         f"test counted as not rejecting. With {replicates:,} replicates, the Monte Carlo standard "
@@ -51,31 +54,32 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _summary(name: str) -> str:
+def _summary(name: str, catalog: AnyCatalog) -> str:
     """A plug-in that ran on the service need not be installed here."""
-    kind = catalog().tests.get(name)
+    kind = catalog.tests.get(name)
     return ((kind and kind.__doc__) or name).partition("\n")[0].rstrip(".")
 
 
-def _mechanisms(data: StudyData, grid: Grid) -> Iterator[str]:
+def _explained(entry: dict[str, Any], catalog: AnyCatalog) -> list[str]:
+    try:
+        return catalog.scenario(entry).explanation()
+    except InputError:  # a plug-in that is not installed here, or what an earlier release allowed
+        return []
+
+
+def _mechanisms(data: Snapshot, catalog: AnyCatalog) -> Iterator[str]:
     sizes = listed([str(n) for n in sorted(data.spec["n"])])
     yield (
-        f"We studied {_counted(len(data.scenarios), 'scenario')} at n = {sizes}, which makes "
-        f"{_counted(len(grid.cells), 'cell')}, with {data.spec['replicates']:,} data sets each."
+        f"We studied {_counted(len(data.levels), 'scenario')} at n = {sizes}, which makes "
+        f"{_counted(len(data.cells), 'cell')}, with {data.spec['replicates']:,} data sets each."
     )
-    factors = factor_names(data.rows)
-    for model in dict.fromkeys(cell["model"] for cell in grid.cells):
-        if model in catalog().models:
-            entries = [s.entry for s in data.scenarios if s.entry["model"] == model]
-            explained = (catalog().scenario(entry).explanation() for entry in entries)
-            yield from dict.fromkeys(
-                filter(None, itertools.chain(*itertools.zip_longest(*explained)))
-            )
-        cells = [cell for cell in grid.cells if cell["model"] == model]
+    factors = data.factors
+    for model in dict.fromkeys(own["model"] for own in data.levels.values()):
+        explained = (_explained(e, catalog) for e in data.entries.values() if e["model"] == model)
+        yield from dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*explained))))
+        scenarios = [own for own in data.levels.values() if own["model"] == model]
         levels = {
-            factor: list(
-                dict.fromkeys(level_text(c[factor]) for c in cells if c[factor] is not None)
-            )
+            factor: list(dict.fromkeys(level_text(s[factor]) for s in scenarios if factor in s))
             for factor in factors[1:]
         }
         described = "; ".join(f"{f}: {', '.join(own)}" for f, own in levels.items() if own)
@@ -84,12 +88,12 @@ def _mechanisms(data: StudyData, grid: Grid) -> Iterator[str]:
         yield f"Where a scenario states it, and in this order, {listed(steps)}."
 
 
-def _tests(data: StudyData) -> Iterator[str]:
+def _tests(data: Snapshot, catalog: AnyCatalog) -> Iterator[str]:
     alphas = listed([f"{alpha:g}" for alpha in data.spec["alpha"]])
     yield f"All tests were applied to the same data sets, and rejected at p <= alpha = {alphas}."
     for test in data.tests:
         options = describe({key: value for key, value in test.entry.items() if key != "name"})
-        summary = _summary(test.entry["name"])
+        summary = _summary(test.entry["name"], catalog)
         yield f"{test.label}: {summary}{f' ({options})' if options else ''}."
     yield "Correlation tests were two-sided unless stated otherwise."
     if any("permutations" in test.entry for test in data.tests):

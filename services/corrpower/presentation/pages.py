@@ -8,7 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 @cache
 def _environment() -> Environment:
-    loaders = [PackageLoader("corrpower", f"{part}/templates") for part in ("presentation", "api")]
+    loaders = [PackageLoader("corrpower", f"{part}/templates") for part in ("presentation", "web")]
     return Environment(
         loader=ChoiceLoader(loaders),
         autoescape=True,

@@ -9,15 +9,16 @@ from typing import TypeVar
 from matplotlib.figure import Figure
 from ruamel.yaml import YAML
 
-from corrpower.analysis.comparison import Comparison
-from corrpower.analysis.data import StudyData
+from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.verdicts import Verdicts
 from corrpower.presentation import findings
 from corrpower.presentation.canvas import styled, to_bytes
-from corrpower.presentation.figures import SAMPLE_SIZE, Figures
+from corrpower.presentation.figures import SAMPLE_SIZE, Figures, Sampler
 from corrpower.presentation.methods import methods_section
 from corrpower.presentation.pages import render
-from corrpower.presentation.tables import notes, pivot
+from corrpower.presentation.pivot import notes, pivot
 from corrpower_schema.errors import InputError
+from corrpower_schema.spec.declarations import AnyCatalog
 
 T = TypeVar("T")
 
@@ -26,12 +27,14 @@ _MAX_SCENARIOS = 96
 _MAX_DISTRIBUTION_PANELS = 42
 
 
-def build_report(data: StudyData, comparison: Comparison) -> str:
-    if len(data.rows) > MAX_ROWS:
+def build_report(
+    data: Snapshot, comparison: Verdicts, catalog: AnyCatalog, sampler: Sampler
+) -> str:
+    if data.totals["replicates"].size > MAX_ROWS:
         raise InputError(
             f"a report holds up to {MAX_ROWS:,} rates; use `table` and `plot` with a filter"
         )
-    figures = Figures(data, comparison)
+    rows, figures = data.rows(), Figures(data, comparison, sampler)
     sampled, powered = (_spread(s, _MAX_SCENARIOS) for s in (figures.scenarios, figures.dependent))
     coefficients = max(1, sum(test.range is not None for test in data.tests))
     distributed = _spread(figures.scenarios, max(1, _MAX_DISTRIBUTION_PANELS // coefficients))
@@ -45,10 +48,8 @@ def build_report(data: StudyData, comparison: Comparison) -> str:
             "distributions": [figures.distributions(distributed)],
         }
         sources = {name: [_source(f) for f in own if f] for name, own in images.items()}
-    undefined_cells = {row["cell"] for row in data.rows if row["undefined"]}
-    undefined = [
-        r for r in data.rows if r["cell"] in undefined_cells and r["alpha"] == comparison.alpha
-    ]
+    undefined_cells = {row["cell"] for row in rows if row["undefined"]}
+    undefined = [r for r in rows if r["cell"] in undefined_cells and r["alpha"] == comparison.alpha]
     return render(
         "report.html",
         data=data,
@@ -61,10 +62,12 @@ def build_report(data: StudyData, comparison: Comparison) -> str:
             "power": (len(powered), len(figures.dependent)),
             "distributions": (len(distributed), len(figures.scenarios)),
         },
-        rates=pivot(data.rows),
-        notes=list(notes(data.rows)),
-        undefined=pivot(undefined, value=lambda row: row["undefined"]) if undefined else [],
-        methods=methods_section(data, comparison),
+        rates=pivot(rows, data.dimensions),
+        notes=list(notes(rows)),
+        undefined=pivot(undefined, data.dimensions, value=lambda row: row["undefined"])
+        if undefined
+        else [],
+        methods=methods_section(data, catalog),
         spec=_yaml(data.spec),
     )
 

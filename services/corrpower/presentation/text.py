@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from corrpower.presentation.tables import Table
+from corrpower.presentation.pivot import Table
 
 
 def to_text(tables: Sequence[Table], notes: Sequence[str] = (), width: int | None = None) -> str:

@@ -9,13 +9,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from corrpower.local import _next_ticket, compute
+from corrpower.studies import Studies
+from corrpower_worker.runner import Runner
 from typer.testing import CliRunner
 
 from corrpower.cli import app
-from corrpower.local import _next_ticket, compute
-from corrpower.studies import Studies
 from corrpower_schema.settings import Settings
-from corrpower_worker.runner import Runner
 from tests.support.programs import programs
 from tests.support.servers import Postgres
 

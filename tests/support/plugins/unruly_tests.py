@@ -5,7 +5,7 @@ import signal
 import time
 from typing import Literal
 
-from corrpower_worker.association.pearson import Pearson
+from corrpower_worker.association.correlation.pearson import Pearson
 
 
 class Slow(Pearson):

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
-from corrpower_worker.association.base import PermutationTest
-from corrpower_worker.batch import Batch
+from corrpower_worker.association.kinds import PermutationTest
+from corrpower_worker.data.batch import Batch
 from corrpower_worker.permutation.statistic import Statistic
 
 

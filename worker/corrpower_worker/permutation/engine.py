@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from corrpower_schema.declarations import Level
+from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Bools, Floats, Ints
-from corrpower_worker.evidence import Evidence
+from corrpower_worker.data.evidence import Evidence
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.permutation import stopping
 from corrpower_worker.permutation.orders import Permutations
@@ -35,7 +35,10 @@ class PermutationEvidence(Evidence):
 
     def pvalues(self) -> Floats:
         reached = self._count(self._batch.rows, 0, self._total, pooled=False)
-        return (reached + self._permutations.extra) / (self._total + self._permutations.extra)
+        extra = self._permutations.extra
+        return np.where(
+            np.isnan(self.statistics), np.nan, (reached + extra) / (self._total + extra)
+        )
 
     def rejects(self, level: Level, among: Bools) -> Bools:
         extra = self._permutations.extra

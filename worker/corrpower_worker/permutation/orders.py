@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from corrpower_worker.arrays import Ints, Keys, Positions
-from corrpower_worker.batch import Batch
+from corrpower_worker.data.batch import Batch
 from corrpower_worker.kernels.simd import LANES
 from corrpower_worker.kernels.streams import shuffles, stream_values
 

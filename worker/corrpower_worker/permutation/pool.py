@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from corrpower_worker.arrays import Floats, Ints, Keys
-from corrpower_worker.batch import stream_key
+from corrpower_worker.data.batch import stream_key
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.streams import shuffles, stream_value
 from corrpower_worker.permutation.statistic import Statistic

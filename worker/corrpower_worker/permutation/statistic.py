@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
-from corrpower_worker.batch import Batch
+from corrpower_worker.data.batch import Batch
 from corrpower_worker.lazy import lazy
 
 

@@ -1,1 +1,1 @@
-"""The scenario models, one to a file."""
+"""The scenario models, their margins and measurement, and what is true of their populations."""

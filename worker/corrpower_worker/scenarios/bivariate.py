@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from corrpower_schema.fields import Number
+from corrpower_schema.spec.fields import Number
 from corrpower_worker.arrays import Floats
-from corrpower_worker.scenarios.base import Scenario
+from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios.margins import NORMAL, Df, Margin, Skewness, log_sd
 from corrpower_worker.scenarios.options import Pair
-from corrpower_worker.scenarios.randomness import Randomness, Shape
+from corrpower_worker.scenarios.scenario import Scenario
 
 
 class Bivariate(Scenario):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from corrpower_schema.errors import InputError
-from corrpower_schema.fields import match_name, shown
+from corrpower_schema.spec.fields import match_name, shown
 from corrpower_worker.arrays import Floats
 
 _MAX_LENGTH = 200

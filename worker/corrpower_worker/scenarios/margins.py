@@ -12,10 +12,10 @@ from pydantic import Field, SerializerFunctionWrapHandler, StrictBool, model_ser
 from scipy.special import ndtr, ndtri
 
 from corrpower_schema.errors import InputError
-from corrpower_schema.fields import Number, Section, Text, canonical_keys, match_name, number
 from corrpower_schema.settings import MAX_PILOT_VALUES
+from corrpower_schema.spec.fields import Number, Section, Text, canonical_keys, match_name, number
 from corrpower_worker.arrays import Floats
-from corrpower_worker.scenarios.normal import Tabulated
+from corrpower_worker.data.normal import Tabulated
 
 _SCIPY_NAMES = {
     "exponential": "expon",

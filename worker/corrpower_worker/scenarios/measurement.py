@@ -6,17 +6,14 @@ and standard deviations are found once, on a large and evenly spread reference s
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from corrpower_schema.errors import InputError
 from corrpower_worker.arrays import Bools, Floats
+from corrpower_worker.data.randomness import EvenRandomness, Randomness, Shape
+from corrpower_worker.scenarios.model import Model
 from corrpower_worker.scenarios.options import Pair
-from corrpower_worker.scenarios.randomness import EvenRandomness, Randomness, Shape
-
-if TYPE_CHECKING:
-    from corrpower_worker.scenarios.base import Scenario
 
 _REFERENCE_SIZE = 2**18
 _NO_DEPENDENCE = 4e-4  # the gap that a normal correlation of 0.0025 leaves
@@ -24,7 +21,7 @@ _Step = Callable[[Floats, Randomness], Floats]
 
 
 class Measurement:
-    def __init__(self, scenario: "Scenario") -> None:
+    def __init__(self, scenario: Model) -> None:
         self._scenario, random = scenario, EvenRandomness()
         restriction = scenario.range_restriction
         size = _REFERENCE_SIZE * (4 if restriction else 1)
@@ -143,5 +140,5 @@ def _midranks(values: Floats) -> Floats:
 
 
 @lru_cache(maxsize=2048)
-def measurement_of(scenario: "Scenario") -> Measurement:
+def measurement_of(scenario: Model) -> Measurement:
     return Measurement(scenario)

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from corrpower_schema.errors import InputError
-from corrpower_schema.fields import Choice, Count, Number, Section, as_list, canonical, number
+from corrpower_schema.spec.fields import Choice, Count, Number, Section, as_list, canonical, number
 
 T = TypeVar("T")
 

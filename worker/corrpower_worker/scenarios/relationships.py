@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from corrpower_schema.errors import InputError
-from corrpower_schema.fields import canonical, match_name
+from corrpower_schema.spec.fields import canonical, match_name
 from corrpower_worker.arrays import Floats
+from corrpower_worker.data.randomness import Randomness
 from corrpower_worker.scenarios.formula import read_formula, tidy_formula
 from corrpower_worker.scenarios.margins import NORMAL, Margin
-from corrpower_worker.scenarios.randomness import Randomness
 
 
 @dataclass(frozen=True)

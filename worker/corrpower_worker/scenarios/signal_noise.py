@@ -7,18 +7,18 @@ from pydantic import BeforeValidator, Field, model_validator
 from scipy.special import log_ndtr, ndtr, stdtrit
 
 from corrpower_schema.errors import InputError
-from corrpower_schema.fields import Choice, Number, match_name, number
+from corrpower_schema.spec.fields import Choice, Number, match_name, number
 from corrpower_worker.arrays import Floats
-from corrpower_worker.scenarios.base import Scenario
+from corrpower_worker.data.normal import Tabulated
+from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios.margins import NORMAL, Margin
-from corrpower_worker.scenarios.normal import Tabulated
-from corrpower_worker.scenarios.randomness import Randomness, Shape
 from corrpower_worker.scenarios.relationships import (
     NAMED,
     Relationship,
     name_or_formula,
     relationship_of,
 )
+from corrpower_worker.scenarios.scenario import Scenario
 
 _EXPLAINED = {"low": 0.1, "medium": 0.45, "high": 0.75}
 _ERRORS = {

@@ -1,0 +1,86 @@
+"""Give each test its own truth in a cell, and store any measure's sums by name."""
+
+import struct
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects.postgresql import JSONB
+
+revision = "0002"
+down_revision = "0001"
+
+_NAMED = sa.JSON().with_variant(JSONB, "postgresql")
+_SUMS = ("rejections", "undefined", "positive", "total", "total_squares")
+
+
+def upgrade() -> None:
+    _move_kinds_to_truths()
+    _move_counts_to_tallies()
+    _rename_assignments()
+    op.create_index(op.f("ix_studies_submitted_fingerprint"), "studies", ["submitted_fingerprint"])
+
+
+def _part_of(table: str, column: str, name: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        ["study", column], [f"{table}.study", f"{table}.number"], op.f(name), ondelete="CASCADE"
+    )
+
+
+def _move_kinds_to_truths() -> None:
+    op.create_table(
+        "truths",
+        sa.Column("study", sa.Text(), nullable=False),
+        sa.Column("cell", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("test", sa.Text(), nullable=False),
+        sa.Column("null_holds", sa.Boolean(), nullable=False),
+        _part_of("cells", "cell", "fk_truths_cells"),
+        sa.PrimaryKeyConstraint("study", "cell", "test", name=op.f("pk_truths")),
+    )
+    studies = sa.table("studies", sa.column("id"), sa.column("tests", sa.JSON))
+    copy = sa.text(
+        "INSERT INTO truths (study, cell, test, null_holds) "
+        "SELECT study, number, :test, kind = 'type_i_error' FROM cells WHERE study = :study"
+    )
+    for study, tests in op.get_bind().execute(studies.select()).all():
+        op.get_bind().execute(copy, [{"study": study, "test": test["key"]} for test in tests])
+    with op.batch_alter_table("cells") as cells:
+        cells.drop_constraint(op.f("ck_cells_kind"), type_="check")
+        cells.drop_column("kind")
+
+
+def _move_counts_to_tallies() -> None:
+    tallies = op.create_table(
+        "tallies",
+        sa.Column("study", sa.Text(), nullable=False),
+        sa.Column("chunk", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("test", sa.Text(), nullable=False),
+        sa.Column("alpha", sa.Double(), nullable=False),
+        sa.Column("decisions", sa.LargeBinary(), nullable=False),
+        sa.Column("sums", _NAMED, nullable=False),
+        sa.Column("histograms", _NAMED, nullable=False),
+        _part_of("chunks", "chunk", "fk_tallies_chunks"),
+        sa.PrimaryKeyConstraint("study", "chunk", "test", "alpha", name=op.f("pk_tallies")),
+    )
+    every_count = sa.text("SELECT * FROM counts").execution_options(yield_per=2000)
+    for counts in op.get_bind().execute(every_count).mappings().partitions():
+        op.get_bind().execute(tallies.insert(), list(map(_tally, counts)))
+    op.drop_table("counts")
+
+
+def _tally(count: sa.RowMapping) -> dict[str, Any]:
+    histogram = count["histogram"]
+    return {name: count[name] for name in ("study", "chunk", "test", "alpha", "decisions")} | {
+        "sums": {name: count[name] for name in _SUMS if count[name] is not None},
+        "histograms": {"estimate": struct.unpack("<100I", histogram)} if histogram else {},
+    }
+
+
+def _rename_assignments() -> None:
+    lists = sa.table(
+        "worklists", *map(sa.column, ("study", "number")), sa.column("content", sa.JSON)
+    )
+    for study, number, content in op.get_bind().execute(lists.select()).all():
+        content["assignments"] = content.pop("measures")
+        this_one = lists.update().where(lists.c.study == study, lists.c.number == number)
+        op.get_bind().execute(this_one.values(content=content))

@@ -1,0 +1,126 @@
+"""Performance measures. Each reduces a test's outcomes to sums that add across chunks, and turns
+the totals into columns. The database stores any sums by name, so a new measure needs no column."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corrpower_schema.truth import Truth
+
+Array = NDArray[Any]
+Totals = Mapping[str, Array]
+"""`replicates`, and each sum over the finished chunks: NaN where no chunk has stored it."""
+
+Z_95 = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What one test at one alpha gave for each replicate of a chunk."""
+
+    truth: Truth
+    rejected: Array
+    estimate: Array
+    """The statistic; NaN where the test is undefined."""
+    estimate_range: tuple[float, float] | None
+
+
+class Measure(ABC):
+    sums: ClassVar[tuple[str, ...]]
+    """The names of the numbers that `tally` gives."""
+
+    @abstractmethod
+    def tally(self, outcomes: Outcomes) -> dict[str, Any]:
+        """Numbers, and histograms as lists; nothing if the measure does not apply."""
+
+    @abstractmethod
+    def columns(self, totals: Totals) -> dict[str, Array]:
+        """NaN, or masked, where there is no value."""
+
+    def asked_for(self, spec: Mapping[str, Any]) -> bool:
+        """Whether the rows of a study with this spec have the measure's columns."""
+        return True
+
+
+class Rejections(Measure):
+    sums = ("rejections", "undefined")
+
+    def tally(self, outcomes: Outcomes) -> dict[str, Any]:
+        return {
+            "rejections": int(np.count_nonzero(outcomes.rejected)),
+            "undefined": int(np.count_nonzero(np.isnan(outcomes.estimate))),
+        }
+
+    def columns(self, totals: Totals) -> dict[str, Array]:
+        counts = {name: np.nan_to_num(totals[name]).astype(np.int64) for name in self.sums}
+        rate = totals["rejections"] / totals["replicates"]
+        low, high = wilson(totals["rejections"], totals["replicates"])
+        mcse = np.sqrt(rate * (1 - rate) / totals["replicates"])
+        return counts | {"rate": rate, "mcse": mcse, "ci_low": low, "ci_high": high}
+
+
+class SamplingDistribution(Measure):
+    """Of a bounded coefficient, over the replicates where it is defined."""
+
+    sums = ("positive", "total", "total_squares")
+    bins = 100
+
+    def tally(self, outcomes: Outcomes) -> dict[str, Any]:
+        if not outcomes.estimate_range:
+            return {}
+        values, (low, high) = (
+            outcomes.estimate[~np.isnan(outcomes.estimate)],
+            outcomes.estimate_range,
+        )
+        # The nudge keeps a value on a bin's edge, as ranks give, from falling by its rounding.
+        bins = ((values - low) * (self.bins / (high - low)) + 1e-9).astype(np.int64)
+        return {
+            "positive": int(np.count_nonzero(values > 1e-12)),
+            "total": float(values.sum()),
+            "total_squares": float(np.square(values).sum()),
+            "estimate": np.bincount(bins.clip(0, self.bins - 1), minlength=self.bins).tolist(),
+        }
+
+    def columns(self, totals: Totals) -> dict[str, Array]:
+        count = np.nan_to_num(totals["replicates"] - totals["undefined"]).astype(np.int64)
+        with np.errstate(invalid="ignore"):
+            mean, positive = totals["total"] / count, totals["positive"] / count
+        squares = np.maximum(totals["total_squares"] - count * mean**2, 0)
+        sd = np.sqrt(squares / np.maximum(count - 1, 1))
+        return {"count": count, "mean": mean, "sd": sd, "positive": positive}
+
+    def asked_for(self, spec: Mapping[str, Any]) -> bool:
+        return False  # it has a table of its own
+
+
+DISTRIBUTION = SamplingDistribution()
+MEASURES: tuple[Measure, ...] = (Rejections(), DISTRIBUTION)
+
+
+def row_measures(spec: Mapping[str, Any]) -> list[Measure]:
+    return [measure for measure in MEASURES if measure.asked_for(spec)]
+
+
+def row_columns(spec: Mapping[str, Any]) -> list[str]:
+    """The columns that follow the factors in a study's rows."""
+    nothing = {name: np.empty(0) for m in MEASURES for name in ("replicates", *m.sums)}
+    rates, *others = (list(measure.columns(nothing)) for measure in row_measures(spec))
+    # Further measures come last, so that asking for one moves no other column.
+    return [
+        *("n", "test", "alpha", "kind", "replicates", "planned", *rates, "population_r", "cell"),
+        *(name for names in others for name in names),
+    ]
+
+
+def wilson(successes: Any, trials: Any, z: float = Z_95) -> tuple[Any, Any]:
+    centre = (successes + z * z / 2) / (trials + z * z)
+    radius = z * np.sqrt(successes * (1 - successes / trials) + z * z / 4) / (trials + z * z)
+    return (
+        np.where(successes == 0, 0.0, centre - radius),
+        np.where(successes == trials, 1.0, centre + radius),
+    )

@@ -1,0 +1,1 @@
+"""Reading a study's spec, checking it, and cutting it into chunks."""

@@ -1,0 +1,150 @@
+"""What a test or a scenario model declares about itself, so that a spec can be checked and planned.
+
+The worker's classes add the computation. Their pydantic fields are their options.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+from corrpower_schema.errors import InputError
+from corrpower_schema.settings import Limits
+from corrpower_schema.spec.fields import Section, canonical_keys, match_name
+from corrpower_schema.truth import Hypothesis, Population, Truth
+
+
+@dataclass(frozen=True)
+class Level:
+    """A significance level, and the chance allowed that a shortcut changes a decision at it."""
+
+    alpha: Fraction
+    risk: float
+
+    @classmethod
+    def of(cls, alpha: float, resampling_risk: float | None) -> Self:
+        # The decimal that the user wrote, so that 6/120 equals 0.05.
+        risk = alpha / 500 if resampling_risk is None else resampling_risk
+        return cls(Fraction(repr(alpha)), risk)
+
+
+class TestDeclaration(Section):
+    name: ClassVar[str]
+    quadratic: ClassVar[bool] = False
+    """Whether time or memory grows with the square of n, which lowers the largest n."""
+    coefficient_range: ClassVar[tuple[float, float] | None] = None
+    """The bounds of the statistic, if it has any."""
+    example: ClassVar[dict[str, Any]] = {}
+    """Values for the required options, if there are any."""
+
+    @property
+    def min_n(self) -> int:
+        return 3
+
+    def max_n(self, limits: Limits) -> int:
+        return min(limits.max_n, limits.max_n_quadratic) if self.quadratic else limits.max_n
+
+    @property
+    def correlation_tested(self) -> Literal["values", "ranks"] | None:
+        """Whose correlation the test asks about, if it asks about any."""
+        return None
+
+    def truth(self, population: Population, hypothesis: Hypothesis) -> Truth:
+        if hypothesis == "independence" or population.independent:
+            return Truth(population.independent)
+        if population.r is None:
+            raise InputError("zero_correlation cannot be tested where no correlation exists")
+        if population.r == 0 and population.ranks_correlate and self.correlation_tested == "ranks":
+            raise InputError(
+                f"X and Y are uncorrelated here but their ranks are not, so {self.name} does not "
+                "test zero_correlation"
+            )
+        return Truth(population.r == 0)
+
+    @property
+    def permutation_count(self) -> int:
+        return 0
+
+    def with_default_permutations(self, permutations: int) -> Self:
+        return self
+
+    def components(self, alpha: Fraction) -> Iterator[tuple["TestDeclaration", Fraction]]:
+        """The tests that decide for this one, each with the level that it must be able to reach."""
+        yield self, alpha
+
+    @abstractmethod
+    def seconds(self, n: int, level: Level) -> float:
+        """Estimated CPU time of one replicate."""
+
+    def entry(self) -> dict[str, Any]:
+        """The test as it would be written in a spec, without options at their default."""
+        return {"name": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
+
+
+class ScenarioDeclaration(Section):
+    model: ClassVar[str]
+
+    @abstractmethod
+    def population(self, n: int) -> Population: ...
+
+    @property
+    @abstractmethod
+    def calibrated(self) -> bool:
+        """Whether `population` needs numerical work, which takes some hundredths of a second."""
+
+    @property
+    @abstractmethod
+    def min_n(self) -> int: ...
+
+    @abstractmethod
+    def seconds(self, n: int) -> float:
+        """Estimated CPU time to draw one data set."""
+
+    def explanation(self) -> list[str]:
+        """Sentences for a methods section; those that scenarios share are printed once."""
+        return [" ".join((type(self).__doc__ or "").split())]
+
+    def entry(self) -> dict[str, Any]:
+        return {"model": self.model, **self.model_dump(mode="json", exclude_defaults=True)}
+
+    def block(self) -> dict[str, Any]:
+        """As a spec's block, where a bare list would be the levels of a factor."""
+        return {key: [v] if isinstance(v, list) else v for key, v in self.entry().items()}
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the data. Two spellings of one scenario must give the same."""
+        return self.entry()
+
+    @abstractmethod
+    def factors(self) -> dict[str, Any]:
+        """The columns that describe this scenario in a table."""
+
+
+T_co = TypeVar("T_co", bound=TestDeclaration, covariant=True)
+S_co = TypeVar("S_co", bound=ScenarioDeclaration, covariant=True)
+
+
+@dataclass(frozen=True)
+class Catalog(Generic[T_co, S_co]):
+    """The tests and scenario models that a spec may name."""
+
+    tests: Mapping[str, type[T_co]]
+    models: Mapping[str, type[S_co]]
+
+    def test(self, entry: object) -> T_co:
+        options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)
+        name = match_name(options.pop("name", None), self.tests, "test")
+        return self.tests[name].parse(options, context=self)
+
+    def typical(self, name: str) -> T_co:
+        """The test with example values for its required options."""
+        return self.test({"name": name, **self.tests[name].example})
+
+    def scenario(self, entry: object) -> S_co:
+        options = canonical_keys(entry)
+        model = match_name(options.pop("model", None), self.models, "model", "model")
+        return self.models[model].parse(options)
+
+
+AnyCatalog = Catalog[TestDeclaration, ScenarioDeclaration]

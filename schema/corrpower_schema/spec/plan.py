@@ -1,0 +1,86 @@
+"""Divides what a study still lacks into chunks of about equal cost."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from corrpower_schema.settings import Settings
+from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.study import Cell, Study, check_limit
+from corrpower_schema.work import Assignment
+
+# Bounds a chunk's memory where replicates are very cheap.
+_MAX_CHUNK_REPLICATES = 2**21
+
+
+@dataclass(frozen=True)
+class Span:
+    """Replicates of one cell that need one worklist."""
+
+    cell: Cell
+    worklist: int
+    start: int
+    stop: int
+    seconds_each: float
+    chunk_count: int
+
+    @property
+    def seconds(self) -> float:
+        return (self.stop - self.start) * self.seconds_each
+
+    def ranges(self) -> Iterator[tuple[int, int]]:
+        size, parts = self.stop - self.start, self.chunk_count
+        for part in range(parts):
+            yield self.start + size * part // parts, self.start + size * (part + 1) // parts
+
+
+@dataclass(frozen=True)
+class Plan:
+    worklists: list[list[Assignment]]
+    spans: list[Span]
+
+    @property
+    def chunk_count(self) -> int:
+        return sum(span.chunk_count for span in self.spans)
+
+    @property
+    def seconds(self) -> float:
+        return sum(span.seconds for span in self.spans)
+
+
+def plan_study(study: Study, settings: Settings, earlier: Study | None = None) -> Plan:
+    """All of `study`, or what it adds to `earlier`."""
+    known_cells = {(c.scenario_key, c.n) for c in earlier.cells} if earlier else set()
+    known = {(t.key, a) for t in earlier.tests for a in earlier.spec.alpha} if earlier else set()
+    worklists = [_assignments(study, set())] + ([_assignments(study, known)] if earlier else [])
+    costs = [{n: _seconds(study, w, n) for n in study.spec.n} for w in worklists]
+    spans = []
+    for cell in study.cells:
+        done = (
+            earlier.spec.replicates if earlier and (cell.scenario_key, cell.n) in known_cells else 0
+        )
+        for worklist, (start, stop) in enumerate([(done, study.spec.replicates), (0, done)]):
+            if start < stop and worklists[worklist]:
+                seconds = cell.scenario.seconds(cell.n) + costs[worklist][cell.n]
+                size = min(max(1.0, settings.chunk_seconds / seconds), _MAX_CHUNK_REPLICATES)
+                parts = math.ceil((stop - start) / size)
+                spans.append(Span(cell, worklist, start, stop, seconds, parts))
+    plan = Plan(worklists, spans)
+    what = f"chunks (about {plan.seconds / 3600:,.0f} CPU-hours)"
+    check_limit(plan.chunk_count, settings.max_chunks, what, "replicates")
+    return plan
+
+
+def _assignments(study: Study, known: set[tuple[str, float]]) -> list[Assignment]:
+    return [
+        Assignment(test.key, test.test.entry(), alphas)
+        for test in study.tests
+        if (alphas := [alpha for alpha in study.spec.alpha if (test.key, alpha) not in known])
+    ]
+
+
+def _seconds(study: Study, assignments: list[Assignment], n: int) -> float:
+    """Alphas share their permutations, so the smallest sets the cost."""
+    tests = {test.key: test.test for test in study.tests}
+    risk = study.spec.resampling_risk
+    return sum(tests[a.key].seconds(n, Level.of(min(a.alphas), risk)) for a in assignments)

@@ -1,0 +1,268 @@
+"""Turns a spec into a checked study. All that can be known wrong is refused here."""
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeVar
+
+from corrpower_schema.errors import InputError, Problem
+from corrpower_schema.measures import row_columns
+from corrpower_schema.settings import Limits
+from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration, TestDeclaration
+from corrpower_schema.spec.fields import (
+    Section,
+    Text,
+    as_list,
+    canonical_keys,
+    describe,
+    digest,
+    shown,
+)
+from corrpower_schema.spec.top_level import StudySpec
+from corrpower_schema.truth import Truth
+
+T = TypeVar("T")
+
+_WHOLE = Fraction(1)
+_PROVISIONAL_N = 200
+# Any other key counts only when it is not at its default, so a new one changes no fingerprint.
+_ALWAYS_FINGERPRINTED = {
+    *("name", "seed", "replicates", "permutations", "alpha", "resampling_risk", "hypothesis")
+}
+
+
+@dataclass(frozen=True)
+class StudyTest:
+    test: TestDeclaration
+    label: str
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.test.entry())
+
+    def described(self) -> dict[str, Any]:
+        """All that readers of results need, who may not have the test installed."""
+        entry, limits = self.test.entry(), self.test.coefficient_range
+        return {"key": self.key, "label": self.label, "entry": entry, "range": limits}
+
+
+@dataclass(frozen=True)
+class Cell:
+    scenario: ScenarioDeclaration
+    scenario_key: str
+    n: int
+    population_r: float | None
+    truths: Sequence[Truth]
+    """One for each of the study's tests."""
+
+
+@dataclass(frozen=True)
+class Study:
+    spec: StudySpec
+    """In canonical spelling, as plain JSON data."""
+    tests: Sequence[StudyTest]
+    scenarios: dict[str, ScenarioDeclaration]
+    cells: list[Cell]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for specs that ask for the same table."""
+        settings = self.spec.model_dump(exclude={"tests", "scenarios"}, exclude_defaults=True)
+        settings |= self.spec.model_dump(include=_ALWAYS_FINGERPRINTED)
+        tests = [(test.key, test.label) for test in self.tests]
+        return digest([settings, tests, [s.entry() for s in self.scenarios.values()]])
+
+
+def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
+    spec = StudySpec.parse(data)
+    check_limit(spec.replicates, limits.max_replicates, "replicates", "replicates")
+    check_limit(spec.permutations, limits.max_permutations, "permutations", "permutations")
+    blocks = _each("scenarios", spec.scenarios, _factor_levels)
+    size = len(spec.n) * sum(math.prod(map(len, block.values())) for block in blocks)
+    check_limit(size, limits.max_cells, "cells (scenarios times sample sizes)", "scenarios")
+    rows = size * len(spec.tests) * len(spec.alpha)
+    check_limit(rows, limits.max_rows, "result rows (cells times tests times alphas)", "tests")
+
+    written = _each("tests", spec.tests, lambda entry: _read_test(entry, spec, catalog, limits))
+    tests = label_tests([(t.with_default_permutations(spec.permutations), n) for t, n in written])
+    _check_replicate_cost(tests, spec, limits)
+
+    calibrated = itertools.count(1)
+    expanded = _each("scenarios", blocks, lambda b: list(_expand(b, catalog, calibrated, limits)))
+    scenarios: dict[str, ScenarioDeclaration] = {}
+    looks: dict[str, str] = {}
+    columns = set(row_columns(spec.model_dump()))
+
+    def new_cells(block: list[ScenarioDeclaration]) -> Iterator[Cell]:
+        for scenario in block:
+            if scenarios.setdefault(key := digest(scenario.identity()), scenario) is scenario:
+                check_factor_names(factors := scenario.factors(), columns)
+                if looks.setdefault(digest([scenario.model, factors]), key) != key:
+                    raise InputError(
+                        "two scenarios would look the same in a table; "
+                        "give their pilot columns a `label` each"
+                    )
+                yield from (_cell(scenario, key, n, spec, tests) for n in spec.n)
+
+    cells = _each("scenarios", expanded, lambda block: list(new_cells(block)))
+    canonical = {
+        "tests": [t.entry() | ({"label": label} if label else {}) for t, label in written],
+        "scenarios": list(map(_canonical_block, blocks, expanded)),
+    }
+    return Study(spec.model_copy(update=canonical), tests, scenarios, list(itertools.chain(*cells)))
+
+
+def resolve_without_n(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
+    """For a spec whose n is still to be found. Its cells stand at a provisional one."""
+    return resolve_study(canonical_keys(data) | {"n": _PROVISIONAL_N}, catalog, limits)
+
+
+def check_limit(value: int, limit: int, what: str, *place: str | int) -> None:
+    if value > limit:
+        amount = f"{value:,}" if value < 10**18 else "over 10^18"
+        raise InputError(f"{amount} {what} is more than the limit of {limit:,}", *place)
+
+
+def check_factor_names(factors: Collection[str], columns: Collection[str]) -> None:
+    for name in factors:
+        if name in columns:
+            raise InputError(
+                f"the results have a column {name} of their own; the model must give this "
+                "option another name",
+                name,
+            )
+
+
+def check_test(test: TestDeclaration, sizes: Sequence[int], limits: Limits) -> None:
+    """Refuses a sample size or a number of permutations that the test cannot take."""
+    if min(sizes) < test.min_n:
+        raise InputError(f"{test.name} needs n of at least {test.min_n}, got {shown(min(sizes))}")
+    check_limit(max(sizes), test.max_n(limits), f"as n for {test.name}")
+    most = max(part.permutation_count for part, _ in test.components(_WHOLE))
+    check_limit(most, limits.max_permutations, "permutations", "permutations")
+
+
+def _each(key: str, entries: Sequence[Any], read: Callable[[Any], T]) -> list[T]:
+    """Reads every entry of a list, and reports the problems of several at once."""
+    results: list[T] = []
+    problems: list[Problem] = []
+    for index, entry in enumerate(entries):
+        try:
+            results.append(read(entry))
+        except InputError as error:
+            problems += error.within(key, index).problems
+            if len(problems) >= 20:
+                break
+    if problems:
+        raise InputError(problems)
+    return results
+
+
+class _Label(Section):
+    label: Text | None
+
+
+def _read_test(
+    entry: object, spec: StudySpec, catalog: AnyCatalog, limits: Limits
+) -> tuple[TestDeclaration, str | None]:
+    options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)
+    label = _Label.parse({"label": options.pop("label", None)}).label
+    written = catalog.test(options)
+    test = written.with_default_permutations(spec.permutations)
+    check_test(test, spec.n, limits)
+    if spec.hypothesis == "zero_correlation" and not test.correlation_tested:
+        raise InputError(
+            f"{test.name} tests independence, not zero correlation; remove it, or the `hypothesis`"
+        )
+    for part, alpha in test.components(min(level.alpha for level in spec.levels)):
+        if 0 < part.permutation_count < (fewest := math.ceil(1 / alpha) - 1):
+            raise InputError(
+                f"with {part.permutation_count} permutations {test.name} can never reject at "
+                f"alpha {min(spec.alpha):g}; use at least {fewest:,}"
+            )
+    return written, label
+
+
+def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[StudyTest]:
+    """A test written twice counts once. Namesakes are told apart by the options that differ."""
+    labels: dict[TestDeclaration, str | None] = {}
+    for test, label in entries:
+        if label and labels.get(test) not in (None, label):
+            raise InputError(f"{shown(labels[test])} and {shown(label)} are the same test", "tests")
+        labels[test] = label or labels.get(test)
+    tests: list[StudyTest] = []
+    for test, label in labels.items():
+        namesakes = [other.model_dump(mode="json") for other in labels if other.name == test.name]
+        differing = [
+            f"{option}={describe(value)}"
+            for option, value in test.model_dump(mode="json", exclude_none=True).items()
+            if any(other[option] not in (value, None) for other in namesakes)
+        ]
+        label = label or (f"{test.name}({', '.join(differing)})" if differing else test.name)
+        if any(label == earlier.label for earlier in tests):
+            raise InputError(f"two tests have the label {shown(label)}", "tests")
+        tests.append(StudyTest(test, label))
+    return tests
+
+
+def _check_replicate_cost(tests: Sequence[StudyTest], spec: StudySpec, limits: Limits) -> None:
+    n = max(spec.n)
+    costs = {t.label: max(t.test.seconds(n, level) for level in spec.levels) for t in tests}
+    if (total := sum(costs.values())) > limits.max_replicate_seconds:
+        raise InputError(
+            f"one replicate at n = {n:,} would take about {total:,.0f} CPU-seconds, most of it for "
+            f"{max(costs, key=costs.__getitem__)}; the limit is {limits.max_replicate_seconds:g}. "
+            "Use a smaller n or fewer permutations",
+            "n",
+        )
+
+
+def _factor_levels(block: object) -> dict[str, list[Any]]:
+    levels = {key: as_list(value) for key, value in canonical_keys(block).items()}
+    for key, values in levels.items():
+        if not values:
+            raise InputError("the list is empty", key)
+    if len(levels.get("model", ())) != 1:
+        raise InputError("each scenario block needs exactly one `model`", "model")
+    return levels
+
+
+def _expand(
+    block: dict[str, list[Any]], catalog: AnyCatalog, calibrated: Iterator[int], limits: Limits
+) -> Iterator[ScenarioDeclaration]:
+    for values in itertools.product(*block.values()):
+        scenario = catalog.scenario(dict(zip(block, values, strict=True)))
+        if scenario.calibrated and next(calibrated) > limits.max_calibrated:
+            raise InputError(
+                f"more than the limit of {limits.max_calibrated:,} scenarios have options, margins "
+                "or formulas that need numerical calibration"
+            )
+        yield scenario
+
+
+def _cell(
+    scenario: ScenarioDeclaration, key: str, n: int, spec: StudySpec, tests: Sequence[StudyTest]
+) -> Cell:
+    if n < scenario.min_n:
+        raise InputError(f"this scenario needs n of at least {scenario.min_n}, got {n}")
+    population = scenario.population(n)
+    truths = [test.test.truth(population, spec.hypothesis) for test in tests]
+    return Cell(scenario, key, n, population.r, truths)
+
+
+def _canonical_block(
+    block: dict[str, list[Any]], scenarios: Sequence[ScenarioDeclaration]
+) -> dict[str, Any]:
+    """The block with each level as it was understood, read off the scenarios that it gave."""
+    canonical: dict[str, Any] = {"model": scenarios[0].model}
+    stride = len(scenarios)
+    for key, levels in block.items():
+        stride //= len(levels)
+        if key != "model":
+            holders = scenarios[: stride * len(levels) : stride]
+            values = [s.model_dump(mode="json", include={key})[key] for s in holders]
+            canonical[key] = values if len(values) > 1 or isinstance(values[0], list) else values[0]
+    return canonical

@@ -1,0 +1,40 @@
+"""The top level of a study spec. `study.py` resolves its tests and scenarios."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.fields import Choice, Count, Number, Section, Text, as_list
+from corrpower_schema.truth import Hypothesis
+
+Seed = Annotated[Count, Field(ge=0, lt=2**64)]
+Alpha = Annotated[Number, Field(ge=1e-10, lt=1)]
+_LISTED = BeforeValidator(as_list)
+_DISTINCT = AfterValidator(lambda values: list(dict.fromkeys(values)))
+
+
+class StudySpec(Section):
+    """A simulation study: every test is run on every scenario at every n."""
+
+    name: Text = "study"
+    seed: Seed = 0
+    replicates: Count = Field(10_000, ge=1)
+    """Data sets drawn for each cell."""
+    permutations: Count = Field(1000, ge=1)
+    """For the permutation tests that do not set their own."""
+    alpha: Annotated[list[Alpha], Field(min_length=1, max_length=20), _LISTED, _DISTINCT] = Field(
+        [0.05]
+    )
+    resampling_risk: Annotated[Number, Field(ge=0, le=0.01)] | None = None
+    """The chance allowed that stopping early changes a decision; alpha / 500 if not given."""
+    hypothesis: Annotated[Hypothesis, Choice] = "independence"
+    """The null hypothesis, which decides which cells show type I error."""
+    n: Annotated[list[Count], Field(min_length=1), _LISTED, _DISTINCT]
+    """Sample sizes."""
+    tests: Annotated[list[Any], Field(min_length=1, max_length=100), _LISTED]
+    scenarios: Annotated[list[Any], Field(min_length=1), _LISTED]
+
+    @property
+    def levels(self) -> list[Level]:
+        return [Level.of(alpha, self.resampling_risk) for alpha in self.alpha]

@@ -1,0 +1,171 @@
+"""Connections and transactions, and all that differs between PostgreSQL and SQLite."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    Row,
+    Table,
+    create_engine,
+    event,
+    exc,
+    func,
+    literal_column,
+    make_url,
+    select,
+)
+
+from corrpower_schema.errors import CorrpowerError, InputError, UnavailableError
+
+Record = Row[*tuple[Any, ...]]
+
+SCHEDULING_LOCK, MIGRATION_LOCK = 0xC022_0001, 0xC022_0002
+
+
+class Database:
+    def __init__(self, url: str, connections: int = 10) -> None:
+        try:
+            parsed = make_url(url)
+        except (exc.ArgumentError, ValueError):
+            parsed = URL.create("unreadable")
+        backend = parsed.get_backend_name()
+        if backend == "sqlite" and parsed.database not in (None, "", ":memory:"):
+            self.engine = _sqlite_engine(parsed)
+        elif backend in ("postgresql", "postgres"):
+            self.engine = _postgresql_engine(parsed, connections)
+        else:
+            raise InputError(
+                "expected postgresql://user:password@host/name or sqlite:///path",
+                "CORRPOWER_DATABASE_URL",
+            )
+
+    def write(self) -> AbstractContextManager[Connection]:
+        return self._transaction(writes=True)
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """All queries inside see one moment."""
+        return self._transaction(writes=False)
+
+    def alter(self) -> AbstractContextManager[Connection]:
+        """A transaction that may change the tables themselves."""
+        return self._transaction(writes=True, alters=True)
+
+    @contextmanager
+    def _transaction(self, writes: bool, alters: bool = False) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                if is_sqlite(connection) and alters:
+                    # SQLite alters a table by dropping it, which would take its children's rows.
+                    connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+                    connection.detach()
+                if not is_sqlite(connection) and not writes:
+                    connection.execution_options(isolation_level="REPEATABLE READ")
+                with connection.begin():
+                    if is_sqlite(connection):
+                        # A deferred transaction that later writes fails at once if contended.
+                        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+                    yield connection
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            raise UnavailableError(f"the database is unavailable: {self._cause(error)}") from None
+        except exc.DatabaseError as error:
+            if error.connection_invalidated:
+                raise UnavailableError("the database is unavailable: connection lost") from None
+            if type(error) is exc.DatabaseError:
+                raise CorrpowerError(f"the database is unreadable: {self._cause(error)}") from None
+            raise
+
+    def _cause(self, error: Exception) -> str:
+        url = self.engine.url
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        if url.get_backend_name() == "sqlite":
+            return f"{cause} ({url.database})"
+        # A password with an unescaped @ ends up in the host name, which errors quote.
+        return cause.replace(url.host, "***") if url.host and "@" in url.host else cause
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _postgresql_engine(url: URL, connections: int) -> Engine:
+    patience = {"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 30_000}
+    return create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_size=connections,
+        max_overflow=0,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        # A client that freezes inside a transaction must not hold its locks for ever.
+        connect_args={
+            **patience,
+            "options": "-c idle_in_transaction_session_timeout=30s -c jit=off",
+        },
+    )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    engine = create_engine(
+        url, max_overflow=-1, connect_args={"timeout": 60, "isolation_level": None}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def is_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def now(connection: Connection) -> ColumnElement[float]:
+    if is_sqlite(connection):
+        return literal_column("((julianday('now') - 2440587.5) * 86400)", Double)
+    return literal_column("date_part('epoch', statement_timestamp())", Double)
+
+
+def lock(connection: Connection, key: int) -> None:
+    """Waits for a lock that lasts until the transaction ends. SQLite's writer holds them all."""
+    if not is_sqlite(connection):
+        connection.execute(select(func.pg_advisory_xact_lock(key)))
+
+
+def try_lock(connection: Connection, key: int) -> bool:
+    return is_sqlite(connection) or bool(
+        connection.scalar(select(func.pg_try_advisory_xact_lock(key)))
+    )
+
+
+def analyze(connection: Connection, table: Table) -> None:
+    """Until it has looked, PostgreSQL takes a new study for a small one, and scans all of it."""
+    if not is_sqlite(connection):
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name}")
+
+
+def bulk_insert(
+    connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Inserts rows of numbers and text by the database's fastest route."""
+    target = f"{table.name} ({', '.join(columns)})"
+    driver: Any = connection.connection.driver_connection
+    failure = connection.dialect.loaded_dbapi.OperationalError
+    try:
+        if is_sqlite(connection):
+            driver.executemany(
+                f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows
+            )
+            return
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    except failure as error:
+        raise exc.OperationalError(None, None, error) from None

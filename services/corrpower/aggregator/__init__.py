@@ -1,0 +1,1 @@
+"""Sums the stored tallies into one snapshot of a study's results."""

@@ -1,0 +1,131 @@
+"""A study's results at one moment. Rows, grids and comparisons are views of it."""
+
+import base64
+import io
+import zlib
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+
+from corrpower.aggregator.design import Design, Where, no_such_row
+from corrpower_schema.errors import InputError
+from corrpower_schema.measures import DISTRIBUTION, Array, Measure, row_columns, row_measures
+from corrpower_schema.status import StudyStatus
+
+Row = dict[str, Any]
+Detail = Literal["pairing", "distributions"]
+"""What a table of rates can do without."""
+DETAILS: tuple[Detail, ...] = ("pairing", "distributions")
+
+
+def _pack(array: Array) -> str:
+    np.save(file := io.BytesIO(), array)
+    return base64.b64encode(zlib.compress(file.getbuffer(), 1)).decode()
+
+
+def _unpack(given: Array | str) -> Any:
+    if not isinstance(given, str):
+        return given
+    return np.load(io.BytesIO(zlib.decompress(base64.b64decode(given))))
+
+
+Packed = Annotated[
+    Array,
+    PlainValidator(_unpack),
+    PlainSerializer(_pack),
+    WithJsonSchema({"type": "string", "description": "An .npy file, in zlib, in base64."}),
+]
+
+
+class Snapshot(Design, frozen=True):
+    status: StudyStatus
+    spec: dict[str, Any]
+    """As it was stored. It is never checked again, since the rules may have changed."""
+    software: dict[str, str]
+    entries: dict[int, dict[str, Any]]
+    """By scenario: as it would be written in a spec."""
+    truths: dict[str, Packed]
+    """[cell, test] for each field of `Truth`."""
+    totals: dict[str, Packed]
+    """[cell, test, alpha] for `replicates` and the measures' sums."""
+    covariance: Packed | None = None
+    """[cell, alpha, test, test] of the rates, which share their data sets."""
+    histogram: Packed | None = None
+    """[cell, test, bin] of the coefficients, in equal bins over each one's range."""
+
+    @property
+    def partial(self) -> bool:
+        return bool((self.totals["replicates"] < self.spec["replicates"]).any())
+
+    def measured(self, measure: Measure) -> dict[str, Array]:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return measure.columns(self.totals)
+
+    def columns(self) -> dict[str, Array]:
+        """[cell, test, alpha] for each column of the rows that is not a factor."""
+        number, _, n, r = np.array(self.cells, object).T[:, :, None, None]
+        found = {
+            "n": n,
+            "test": np.array([test.label for test in self.tests], object)[:, None],
+            "alpha": np.array(self.alphas, object),
+            "kind": np.array(["power", "type_i_error"], object)[
+                1 * self.truths["null_holds"], None
+            ],
+            "replicates": self.totals["replicates"].astype(np.int64),
+            "planned": np.array(self.spec["replicates"], object),
+            "population_r": r,
+            "cell": number,
+        }
+        for measure in row_measures(self.spec):
+            found |= self.measured(measure)
+        shape = self.totals["replicates"].shape
+        return {
+            name: found[name] if found[name].shape == shape else np.broadcast_to(found[name], shape)
+            for name in row_columns(self.spec)
+        }
+
+    def rows(self, where: Where | None = None) -> list[Row]:
+        """One for each cell, test and alpha, whether or not it has been computed yet."""
+        cells, tests, alphas, kinds = self.select(where)
+        columns = self.columns()
+        places = [p.ravel() for p in np.meshgrid(cells, tests, alphas, indexing="ij")]
+        present = columns["kind"][*places]
+        if not (kept := np.isin(present, kinds)).any():
+            raise no_such_row("kind", kinds[0], set(present))
+        places = [place[kept] for place in places]
+        factors = {
+            factor: np.array([self.level(cell, factor) for cell in self.cells], object)[places[0]]
+            for factor in self.factors
+        }
+        return _records(factors | {name: column[*places] for name, column in columns.items()})
+
+    def distribution_rows(self) -> list[Row]:
+        """One for each cell and test with a bounded coefficient that has been defined."""
+        histogram = self.detail(self.histogram)
+        cells, tests = np.nonzero(histogram.any(axis=2))
+        summaries = {k: v[cells, tests, 0] for k, v in self.measured(DISTRIBUTION).items()}
+        return [
+            {name: self.level(self.cells[c], name) for name in [*self.factors, "n"]}
+            | {"test": self.tests[t].label, **summary}
+            | {"population_r": self.cells[c].population_r, "cell": self.cells[c].number}
+            | {"range": self.tests[t].range, "histogram": histogram[c, t].tolist()}
+            for c, t, summary in zip(cells, tests, _records(summaries), strict=True)
+        ]
+
+    def detail(self, array: Array | None) -> Array:
+        if array is None:
+            raise InputError(
+                "the study is too large for this at once; choose some of its cells, tests or "
+                "alphas with `where`, or raise CORRPOWER_MAX_DETAIL_BYTES"
+            )
+        return array
+
+
+def _records(columns: dict[str, Array]) -> list[Row]:
+    """With plain Python values, and None where there is no value."""
+    lists = [
+        (np.ma.masked_invalid(column) if column.dtype.kind == "f" else column).tolist()
+        for column in columns.values()
+    ]
+    return [dict(zip(columns, values, strict=True)) for values in zip(*lists, strict=True)]

@@ -1,0 +1,57 @@
+"""A snapshot at one alpha, as matrices with a row for each cell and a column for each test."""
+
+from functools import cached_property
+
+import numpy as np
+
+from corrpower.aggregator.design import CellInfo, level_text
+from corrpower.aggregator.snapshot import Snapshot
+from corrpower_schema.errors import InputError
+from corrpower_schema.measures import Array
+from corrpower_schema.spec.fields import shown
+
+
+class Grid:
+    def __init__(self, snapshot: Snapshot, alpha: float | None = None) -> None:
+        if alpha is not None and alpha not in snapshot.alphas:
+            alphas = ", ".join(map(str, snapshot.alphas))
+            raise InputError(f"the study has alpha {alphas}, not {alpha}")
+        self.snapshot, self.alpha = snapshot, alpha or snapshot.alphas[0]
+        self._layer = snapshot.alphas.index(self.alpha)
+        self.columns = {name: own[:, :, self._layer] for name, own in snapshot.columns().items()}
+        self.cells, self.tests = snapshot.cells, [test.label for test in snapshot.tests]
+        self.null = snapshot.truths["null_holds"]
+        self.replicates, self.rates = self.columns["replicates"], self.columns["rate"]
+
+    def test_index(self, label: str) -> int:
+        for spelling in (str, str.casefold):
+            if spelling(label) in (labels := list(map(spelling, self.tests))):
+                return labels.index(spelling(label))
+        raise InputError(f"the study has no test {shown(label)}; it has {', '.join(self.tests)}")
+
+    @cached_property
+    def difference_variances(self) -> Array:
+        """[cell, a, b] is the variance of rate a less rate b, with their pairing allowed for."""
+        matrices = self.snapshot.detail(self.snapshot.covariance)[:, self._layer]
+        own = matrices.diagonal(axis1=1, axis2=2)
+        return np.asarray(np.maximum(own[:, :, None] + own[:, None, :] - 2 * matrices, 0))
+
+    @cached_property
+    def varying(self) -> list[str]:
+        scenarios = self.snapshot.levels.values()
+        return [f for f in self.snapshot.factors if len({own.get(f) for own in scenarios}) > 1]
+
+    def scenario_name(self, cell: CellInfo) -> str:
+        """The levels that set a scenario apart; a number needs its factor's name."""
+        levels = self.snapshot.levels[cell.scenario]
+        plain = ("model", "relationship", "strength", "error", "distribution")
+        return ", ".join(
+            levels[f]
+            if f in plain and isinstance(levels[f], str)
+            else f"{f} {level_text(levels[f])}"
+            for f in self.varying or self.snapshot.factors[1:]
+            if levels.get(f) is not None
+        )
+
+    def cell_name(self, cell: CellInfo) -> str:
+        return f"{self.scenario_name(cell)}, n = {cell.n}".removeprefix(", ")

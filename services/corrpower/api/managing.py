@@ -1,0 +1,120 @@
+"""The routes that create and manage studies. Each is one call to `Studies`."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from sqlalchemy import select
+
+from corrpower.api.failures import Failure
+from corrpower.operations.local import Studies
+from corrpower.operations.protocol import Check
+from corrpower_schema.spec.document import Document, check_size, read_document
+from corrpower_schema.spec.json_schema import spec_schema
+from corrpower_schema.status import StudyPage, StudyStatus
+from corrpower_worker.catalog import catalog
+
+FAILURES: dict[int | str, dict[str, Any]] = {
+    code: {"model": Failure} for code in (401, 403, 404, 409, 413, 422, 503)
+}
+
+health = APIRouter(responses={503: {"model": Failure}})
+checks = APIRouter(responses=FAILURES)
+router = APIRouter(prefix="/studies", responses=FAILURES)
+
+
+async def _studies(request: Request) -> Studies:
+    studies: Studies = request.app.state.studies
+    return studies
+
+
+Service = Annotated[Studies, Depends(_studies)]
+
+
+async def read_body(request: Request, max_bytes: int) -> bytes:
+    """Stops reading at the limit, whatever length the client has declared."""
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        check_size(len(body), max_bytes)
+    return bytes(body)
+
+
+async def _body(request: Request, studies: Service) -> bytes:
+    return await read_body(request, studies.settings.max_spec_bytes)
+
+
+def _document(body: Annotated[bytes, Depends(_body)], studies: Service) -> Document:
+    return read_document(body, studies.settings.max_spec_bytes)
+
+
+Spec = Annotated[Document, Depends(_document)]
+
+
+def _spec_body(**changes: object) -> dict[str, Any]:
+    content = {"schema": spec_schema(catalog()) | changes}
+    types = dict.fromkeys(["application/json", "application/yaml"], content)
+    return {"requestBody": {"required": True, "content": types}}
+
+
+@health.get("/healthz")
+def healthz(studies: Service) -> dict[str, str]:
+    """Answers 200 while the database does. Needs no token."""
+    with studies.database.read() as connection:
+        connection.execute(select(1))
+    return {"status": "ok"}
+
+
+@checks.post("/check", openapi_extra=_spec_body())
+def check(studies: Service, spec: Spec, quick: bool = False) -> Check:
+    """Validates a spec without storing it, and times a few replicates unless `quick` is set."""
+    return studies.check(spec, quick=quick)
+
+
+@router.post("", status_code=201, openapi_extra=_spec_body())
+def submit(
+    studies: Service,
+    spec: Spec,
+    response: Response,
+    idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")] = None,
+) -> StudyStatus:
+    """Creates a study from a spec in JSON or YAML. One `Idempotency-Key` makes one study."""
+    status = studies.submit(spec, idempotency_key)
+    response.headers["Location"] = f"/studies/{status.id}"
+    return status
+
+
+@router.get("")
+def list_studies(
+    studies: Service,
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> StudyPage:
+    return studies.list(limit, offset)
+
+
+@router.get("/{study_id}")
+def status(studies: Service, study_id: str) -> StudyStatus:
+    return studies.status(study_id)
+
+
+@router.post("/{study_id}/cancel")
+def cancel(studies: Service, study_id: str) -> StudyStatus:
+    """Stops the study. What has been counted stays."""
+    return studies.cancel(study_id)
+
+
+@router.post("/{study_id}/retry")
+def retry(studies: Service, study_id: str) -> StudyStatus:
+    """Takes up a failed or cancelled study again."""
+    return studies.retry(study_id)
+
+
+@router.post("/{study_id}/extend", openapi_extra=_spec_body(required=[]))
+def extend(studies: Service, study_id: str, addition: Spec) -> StudyStatus:
+    """Adds replicates, sizes, scenarios, tests or alphas. Only what is missing is computed."""
+    return studies.extend(study_id, addition)
+
+
+@router.delete("/{study_id}", status_code=204)
+def delete(studies: Service, study_id: str) -> None:
+    studies.delete(study_id)

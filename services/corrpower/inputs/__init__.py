@@ -1,0 +1,1 @@
+"""What users bring: specs, data files and pilot margins."""

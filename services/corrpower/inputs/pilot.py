@@ -1,0 +1,52 @@
+"""Replaces each `{file, column}` in a spec by the column's values, on the user's own machine."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from corrpower_schema.errors import InputError, Place
+from corrpower_schema.settings import MAX_PILOT_VALUES
+from corrpower_schema.spec.document import MAX_DEPTH
+from corrpower_schema.spec.fields import Section, Text, canonical
+
+
+class _PilotColumn(Section):
+    file: str
+    column: Text
+    label: Text | None = None
+    decimal: str | None = None
+    discrete: bool | None = None
+
+
+def with_pilot_values(data: Any, folder: Path, place: Place = ()) -> Any:
+    """Paths are relative to `folder`, which is the spec's own."""
+    if len(place) > MAX_DEPTH:
+        raise InputError(f"the spec is nested more than {MAX_DEPTH} levels deep")
+    if isinstance(data, list | tuple):
+        return [with_pilot_values(item, folder, (*place, i)) for i, item in enumerate(data)]
+    if not isinstance(data, Mapping):
+        return data
+    if not place or "file" not in map(canonical, data):
+        return {k: with_pilot_values(v, folder, (*place, canonical(k))) for k, v in data.items()}
+    try:
+        named = _PilotColumn.parse(
+            {k: str(v) if isinstance(v, Path) else v for k, v in data.items()}
+        )
+        return _values(named, folder)
+    except InputError as error:
+        raise error.within(*place) from None
+
+
+def _values(named: _PilotColumn, folder: Path) -> dict[str, Any]:
+    from corrpower.inputs.datafile import read_columns
+
+    (column,) = read_columns(folder / Path(named.file).expanduser(), [named.column], named.decimal)
+    # Sorted, so that neither the spec nor a report can link a participant's two values.
+    values = sorted(value for value in column if not math.isnan(value))
+    if len(values) > MAX_PILOT_VALUES:
+        values = [
+            values[round(i * (len(values) - 1) / (MAX_PILOT_VALUES - 1))]
+            for i in range(MAX_PILOT_VALUES)
+        ]
+    return {"label": named.label or named.column, "values": values, "discrete": named.discrete}

@@ -1,0 +1,1 @@
+"""What can be done with studies: one protocol, on a database and over HTTP."""

@@ -1,0 +1,153 @@
+"""The operations, on a service over HTTP."""
+
+import json
+import uuid
+from collections.abc import Collection, Mapping
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from corrpower.aggregator.design import Where
+from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
+from corrpower.inputs.sources import SpecSource, load_spec
+from corrpower.operations.protocol import Check, Operations, outwait
+from corrpower.operations.sample import Sample
+from corrpower.presentation.progress_bar import Watcher
+from corrpower_schema import errors
+from corrpower_schema.settings import Settings
+from corrpower_schema.spec.fields import as_list
+from corrpower_schema.status import StudyPage, StudyStatus
+
+_JSON = {"Content-Type": "application/json"}
+_INPUT_ERRORS = {
+    404: errors.UnknownStudyError,
+    409: errors.ConflictError,
+    413: errors.TooLargeError,
+    422: errors.InputError,
+}
+
+
+class Client(Operations):
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        """The defaults are `CORRPOWER_URL` and `CORRPOWER_TOKEN`."""
+        self._settings = Settings.from_environment()
+        url = url or self._settings.url
+        token = (token or (self._settings.token and self._settings.token.get_secret_value())) or ""
+        try:
+            base = httpx.URL(url or "")
+        except httpx.InvalidURL:
+            base = httpx.URL()
+        if base.scheme not in ("http", "https") or not base.host:
+            hint = "set it to the service's address, such as http://127.0.0.1:8000"
+            raise errors.InputError(hint, "CORRPOWER_URL")
+        headers = {"Authorization": f"Bearer {_header(token, 'CORRPOWER_TOKEN')}"} if token else {}
+        self._http = httpx.Client(
+            base_url=base, headers=headers, timeout=httpx.Timeout(300, connect=5)
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def check(
+        self, spec: SpecSource, *, replicates: int | None = None, quick: bool = False
+    ) -> Check:
+        path = f"/check?quick={quick}"
+        return Check(**self._send_spec(path, spec, {}, replicates=replicates).json())
+
+    def submit(self, spec: SpecSource, idempotency_key: str | None = None) -> StudyStatus:
+        headers = {
+            "Idempotency-Key": _header(idempotency_key or str(uuid.uuid4()), "idempotency_key")
+        }
+        return StudyStatus(**self._send_spec("/studies", spec, headers).json())
+
+    def status(self, study_id: str) -> StudyStatus:
+        return StudyStatus(**self._request("GET", _path(study_id)).json())
+
+    def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
+        return self.status(study_id)
+
+    def list(self, limit: int = 20, offset: int = 0) -> StudyPage:
+        page = {"limit": limit, "offset": offset}
+        return StudyPage(**self._request("GET", "/studies", params=page).json())
+
+    def snapshot(
+        self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
+    ) -> Snapshot:
+        body = _json({"where": where or {}, "details": [*details]})
+        answer = self._request("POST", _path(study_id, "/snapshot"), content=body, headers=_JSON)
+        return Snapshot(**answer.json())
+
+    def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
+        which = {"cell": cell, "replicate": replicate}
+        return Sample(**self._request("GET", _path(study_id, "/sample"), params=which).json())
+
+    def cancel(self, study_id: str) -> StudyStatus:
+        return StudyStatus(**self._request("POST", _path(study_id, "/cancel")).json())
+
+    def retry(self, study_id: str) -> StudyStatus:
+        return StudyStatus(**self._request("POST", _path(study_id, "/retry")).json())
+
+    def extend(self, study_id: str, addition: SpecSource) -> StudyStatus:
+        return StudyStatus(**self._send_spec(_path(study_id, "/extend"), addition, {}).json())
+
+    def delete(self, study_id: str) -> None:
+        self._request("DELETE", _path(study_id))
+
+    def _send_spec(
+        self, path: str, spec: SpecSource, headers: dict[str, str], **overrides: object
+    ) -> httpx.Response:
+        with load_spec(spec, self._settings).overridden(**overrides) as data:
+            options = {"content": _json(data), "headers": headers | _JSON}
+            return outwait(lambda: self._request("POST", path, **options), patience=10)
+
+    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            return _checked(self._http.request(method, path, **options))
+        except httpx.TransportError as error:
+            address = self._http.base_url.copy_with(userinfo=b"")
+            raise errors.UnavailableError(
+                f"cannot reach the service at {address}: {error}"
+            ) from None
+
+
+def _json(data: object) -> str:
+    return json.dumps(data, default=_plain, separators=(",", ":"))
+
+
+def _header(value: str, name: str) -> str:
+    if not (value.isascii() and value.strip().isprintable() and value.strip()):
+        raise errors.InputError("must be printable ASCII characters", name)
+    return value.strip()
+
+
+def _path(study_id: str, action: str = "") -> str:
+    if not study_id.isalnum():
+        raise errors.UnknownStudyError(f"{study_id!r} is not a study id; see `corrpower list`")
+    return f"/studies/{quote(study_id)}{action}"
+
+
+def _plain(value: object) -> object:
+    """numpy values, ranges and other mappings, as JSON has them."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return as_list(value) if isinstance(value, range) else str(value)
+
+
+def _checked(response: httpx.Response) -> httpx.Response:
+    is_json = response.headers.get("content-type") == "application/json"
+    if response.is_success:
+        return response
+    body = response.json() if is_json else {}
+    if response.status_code in _INPUT_ERRORS and "problems" in body:
+        problems = (errors.Problem(p["message"], tuple(p["place"])) for p in body["problems"])
+        raise _INPUT_ERRORS[response.status_code](problems)
+    detail = body.get("detail", response.reason_phrase)
+    kind = (
+        errors.UnavailableError
+        if response.status_code in (502, 503, 504)
+        else errors.CorrpowerError
+    )
+    raise kind(f"the service answered {response.status_code}: {detail}")

@@ -1,0 +1,63 @@
+"""Estimates a study's CPU time by timing a sample of it.
+
+A plan's own estimate knows neither this machine nor how soon permutations will stop, which
+depends on the strength of each effect.
+"""
+
+import time
+
+import numpy as np
+
+from corrpower_schema.spec.plan import Plan, Span
+from corrpower_schema.spec.study import Study
+from corrpower_schema.work import Work
+from corrpower_worker.catalog import FullCatalog
+from corrpower_worker.execution.counting import count_chunk
+
+_SAMPLES = 32
+_PLANNED_SECONDS = 2.5
+_SLOWEST_REPLICATE = 3.0
+
+
+def timed_estimate(study: Study, plan: Plan, catalog: FullCatalog) -> float:
+    # Cells are sampled in proportion to their planned cost. The golden ratio spreads the points
+    # evenly without falling into step with the grid.
+    costs = np.cumsum([span.seconds for span in plan.spans])
+    points = (0.5 + np.arange(_SAMPLES) * (5**0.5 - 1) / 2) % 1
+    picks, weights = np.unique(np.searchsorted(costs, points * costs[-1]), return_counts=True)
+    ratios = [
+        _actual_over_planned(study, plan, plan.spans[pick], weight / _SAMPLES, catalog)
+        for pick, weight in zip(picks, weights, strict=True)
+    ]
+    shared = sum(
+        catalog.test(assignment.test).shared_seconds(
+            n, study.spec.levels[0], study.spec.replicates, len(study.scenarios)
+        )
+        for assignment in plan.worklists[0]
+        for n in study.spec.n
+    )
+    return float(np.average(ratios, weights=weights)) * plan.seconds + shared
+
+
+def _actual_over_planned(
+    study: Study, plan: Plan, span: Span, share: float, catalog: FullCatalog
+) -> float:
+    if span.seconds_each > _SLOWEST_REPLICATE:
+        return 1.0
+    size = min(span.stop, 1 + int(share * _PLANNED_SECONDS / span.seconds_each))
+    spec, cell = study.spec, span.cell
+    truths = {test.key: truth for test, truth in zip(study.tests, cell.truths, strict=True)}
+    work = Work(
+        spec.seed,
+        spec.resampling_risk,
+        cell.scenario.entry(),
+        cell.n,
+        0,
+        size,
+        plan.worklists[0],
+        truths,
+    )
+    count_chunk(work, catalog)  # compiles, and does what is done once
+    started = time.thread_time()
+    count_chunk(work, catalog)
+    return (time.thread_time() - started) / (size * span.seconds_each)

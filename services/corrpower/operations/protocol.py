@@ -1,0 +1,132 @@
+"""What can be done with studies. The CLI, the HTTP API and Python all call this."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from pydantic import BaseModel
+
+from corrpower.aggregator.design import Where
+from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
+from corrpower.inputs.sources import SpecSource
+from corrpower.operations.sample import Sample
+from corrpower.presentation.progress_bar import Progress, Watcher, watching
+from corrpower.results import Results
+from corrpower_schema.errors import UnavailableError
+from corrpower_schema.status import StudyPage, StudyStatus
+
+if TYPE_CHECKING:
+    from corrpower.presentation.findings import Comparison
+
+T = TypeVar("T")
+
+
+class Check(BaseModel, frozen=True):
+    """What a valid spec asks for. One without `n` has no cells, and serves `solve` alone."""
+
+    name: str
+    scenarios: int
+    cells: int
+    tests: list[str]
+    replicates: int
+    chunks: int
+    cpu_seconds: float | None
+    spec: dict[str, Any]
+    """As it was understood."""
+
+
+class Operations(ABC):
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def check(
+        self, spec: SpecSource, *, replicates: int | None = None, quick: bool = False
+    ) -> Check:
+        """Validates a spec, and times a few replicates for its cost unless `quick` is set."""
+
+    @abstractmethod
+    def submit(self, spec: SpecSource, idempotency_key: str | None = None) -> StudyStatus:
+        """Sending one key twice makes one study, so a lost reply can safely be asked for again."""
+
+    @abstractmethod
+    def status(self, study_id: str) -> StudyStatus: ...
+
+    @abstractmethod
+    def list(self, limit: int = 20, offset: int = 0) -> StudyPage:
+        """Newest first."""
+
+    @abstractmethod
+    def cancel(self, study_id: str) -> StudyStatus:
+        """Stops the study. What has been counted stays."""
+
+    @abstractmethod
+    def retry(self, study_id: str) -> StudyStatus:
+        """Revives failed chunks, and lifts a cancellation."""
+
+    @abstractmethod
+    def extend(self, study_id: str, addition: SpecSource) -> StudyStatus:
+        """Adds replicates, sizes, scenarios, tests or alphas. Only what is missing is computed."""
+
+    @abstractmethod
+    def delete(self, study_id: str) -> None: ...
+
+    @abstractmethod
+    def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
+        """One replicate's data set and its full p-values."""
+
+    @abstractmethod
+    def snapshot(
+        self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
+    ) -> Snapshot:
+        """At least the rows that `where` keeps, all as they were at one moment."""
+
+    @abstractmethod
+    def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
+        """Does the caller's share of the computing: all of it, unless a service has workers."""
+
+    def results(
+        self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
+    ) -> Results:
+        """Complete in themselves: later changes to the study do not reach them."""
+        return Results(self.snapshot(study_id, where, details), where)
+
+    def comparison(
+        self,
+        study_id: str,
+        baseline: str | None = None,
+        alpha: float | None = None,
+        max_loss: float | None = None,
+    ) -> "Comparison":
+        """As `results(...).compare(...)`, but reads only what that needs."""
+        where = None if alpha is None else {"alpha": alpha}
+        return self.results(study_id, where, ["pairing"]).compare(baseline, max_loss=max_loss)
+
+    def wait(self, study_id: str, progress: Progress = False, patience: float = 600) -> StudyStatus:
+        """Returns once the study has finished. Rides out `patience` seconds of outage."""
+        pause = 0.1
+        with watching(progress) as watch:
+            while True:
+                status = outwait(lambda: self.attend(study_id, watch), patience)
+                watch(status)
+                if status.finished:
+                    return status
+                time.sleep(pause := min(1.0, pause * 1.2))
+
+
+def outwait(attempt: Callable[[], T], patience: float) -> T:
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return attempt()
+        except UnavailableError:
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(0.5)

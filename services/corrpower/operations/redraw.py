@@ -1,0 +1,26 @@
+"""Draws one replicate of a study again, and runs its tests in full."""
+
+import math
+from typing import Any
+
+from corrpower.operations.sample import Sample, SampleResult
+from corrpower_schema.work import Work
+from corrpower_worker.association.kinds import Findings
+from corrpower_worker.catalog import FullCatalog
+from corrpower_worker.execution.counting import batches
+
+
+def draw_sample(work: Work, cell: int, tests: list[dict[str, Any]], catalog: FullCatalog) -> Sample:
+    scenario = catalog.scenario(work.scenario)
+    x, y = scenario.replicates(work.seed, work.n, work.start, work.stop)
+    outcomes = [SampleResult(test=test["label"], statistic=None, p_value=None) for test in tests]
+    for batch in batches(work, scenario, 1.0):
+        known: Findings = {}
+        for outcome, test in zip(outcomes, tests, strict=True):
+            evidence = catalog.test(test["entry"]).examine(batch, known)
+            if not math.isnan(statistic := float(evidence.statistics[0])):
+                outcome.statistic, outcome.p_value = statistic, float(evidence.pvalues()[0])
+    data = {"x": x[0].tolist(), "y": y[0].tolist()}
+    return Sample(
+        cell=cell, replicate=work.start, scenario=work.scenario, outcomes=outcomes, **data
+    )

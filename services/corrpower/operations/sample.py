@@ -1,0 +1,31 @@
+"""One replicate's data set and full p-values, so that anyone can check them elsewhere."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class SampleResult(BaseModel):
+    test: str
+    statistic: float | None
+    """None where the test is undefined."""
+    p_value: float | None
+
+
+class Sample(BaseModel):
+    cell: int
+    replicate: int
+    scenario: dict[str, Any]
+    x: list[float]
+    y: list[float]
+    outcomes: list[SampleResult]
+
+    def to_csv(self) -> str:
+        """The outcomes come first, as comments, which R's and pandas's readers can skip."""
+        lines = [f"# cell {self.cell}; replicate {self.replicate}; n = {len(self.x)}"]
+        for outcome in self.outcomes:
+            # Without commas, so that a spreadsheet keeps a label inside the comment's own cell.
+            label = outcome.test.replace(",", "").replace(";", "")
+            found = f"statistic = {outcome.statistic}  p = {outcome.p_value}"
+            lines.append(f"# {label}: {'undefined' if outcome.p_value is None else found}")
+        return "\n".join([*lines, "x,y", *map("{!r},{!r}".format, self.x, self.y)]) + "\n"

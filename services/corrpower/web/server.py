@@ -1,0 +1,47 @@
+"""The API and the web pages, as one application."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+import uvicorn
+from fastapi import Depends, FastAPI
+
+from corrpower.api import access, failures, managing, reading
+from corrpower.operations.local import Studies
+from corrpower.web import views
+from corrpower_schema.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    studies = Studies(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with studies:
+            yield
+
+    app = FastAPI(
+        title="corrpower",
+        summary="Power and type I error of tests of association, by simulation.",
+        version=version("corrpower"),
+        lifespan=lifespan,
+        redoc_url=None,
+        dependencies=[Depends(access.refuse_foreign_requests)],
+    )
+    app.state.studies = studies
+    failures.install(app)
+    app.include_router(managing.health)
+    for router in (managing.checks, managing.router, reading.router):
+        app.include_router(router, dependencies=[Depends(access.require_token)])
+    app.include_router(views.entrance)
+    app.include_router(views.router)
+    return app
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    access.check_binding(host, settings)
+    app = create_app(settings)
+    logging.getLogger(__name__).info("listening on http://%s:%d", host, port)
+    uvicorn.run(app, host=host, port=port, access_log=False, log_level="warning")

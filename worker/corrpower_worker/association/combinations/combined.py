@@ -1,0 +1,108 @@
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Annotated, Any, ClassVar, Literal, cast
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo
+
+from corrpower_schema.settings import Limits
+from corrpower_schema.spec.declarations import Catalog, Level, TestDeclaration
+from corrpower_schema.spec.fields import Choice, as_list
+from corrpower_worker.association.combinations.bonferroni import BonferroniEvidence
+from corrpower_worker.association.combinations.smallest_p import (
+    permutation_seconds,
+    smallest_p_evidence,
+)
+from corrpower_worker.association.kinds import AssociationTest, Findings, ResamplingTest
+from corrpower_worker.data.batch import Batch
+from corrpower_worker.data.evidence import Evidence
+
+
+class Combination(ResamplingTest):
+    """Several tests at once, by Bonferroni's rule. Work is shared with the tests on their own."""
+
+    @property
+    @abstractmethod
+    def written_parts(self) -> tuple[AssociationTest, ...]: ...
+
+    @property
+    def parts(self) -> list[AssociationTest]:
+        count = self.permutation_count
+        return [t.with_default_permutations(count) if count else t for t in self.written_parts]
+
+    @property
+    def min_n(self) -> int:
+        return max(part.min_n for part in self.written_parts)
+
+    def max_n(self, limits: Limits) -> int:
+        return min(part.max_n(limits) for part in self.written_parts)
+
+    @property
+    def correlation_tested(self) -> Literal["values", "ranks"] | None:
+        tested = {part.correlation_tested for part in self.written_parts}
+        return None if None in tested else "ranks" if "ranks" in tested else "values"
+
+    def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:
+        for part in self.parts:
+            yield from part.components(alpha / len(self.parts))
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        return BonferroniEvidence([part.examine(batch, known) for part in self.parts])
+
+    def seconds(self, n: int, level: Level) -> float:
+        each = Level(level.alpha / len(self.parts), level.risk)
+        return sum(part.seconds(n, each) for part in self.parts)
+
+
+def _leaves(test: AssociationTest) -> Iterator[AssociationTest]:
+    if isinstance(test, Combination):
+        for part in test.parts:
+            yield from _leaves(part)
+    else:
+        yield test
+
+
+def _read_part(entry: object, info: ValidationInfo) -> AssociationTest:
+    catalog: Catalog[AssociationTest, Any] = cast(Any, info.context)
+    return catalog.test(entry)
+
+
+def _write_part(test: AssociationTest) -> Any:
+    return test.name if len(test.entry()) == 1 else test.entry()
+
+
+Part = Annotated[AssociationTest, PlainValidator(_read_part), PlainSerializer(_write_part)]
+
+
+class Combined(Combination):
+    """Several tests as one, by Bonferroni's rule or the permuted smallest p-value."""
+
+    name = "combined"
+    example: ClassVar[dict[str, Any]] = {"of": ["mi_kde", "pearson"]}
+    of: Annotated[tuple[Part, ...], Field(min_length=2, max_length=10), BeforeValidator(as_list)]
+    method: Annotated[Literal["bonferroni", "min_p"], Choice] = "bonferroni"
+
+    @property
+    def written_parts(self) -> tuple[AssociationTest, ...]:
+        return self.of
+
+    @property
+    def _leaves(self) -> list[AssociationTest]:
+        return list(dict.fromkeys(_leaves(self)))
+
+    def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:
+        if self.method == "bonferroni":
+            return super().components(alpha)
+        return iter([(self, alpha / len(self._leaves))])
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        if self.method == "bonferroni":
+            return super().evidence(batch, known)
+        return smallest_p_evidence(self._leaves, batch, self.permutation_count)
+
+    def seconds(self, n: int, level: Level) -> float:
+        if self.method == "bonferroni":
+            return super().seconds(n, level)
+        total = min(self.permutation_count, math.factorial(min(n, 20)))
+        return 1e-4 + (total + 10) * sum(permutation_seconds(test, n) for test in self._leaves)

@@ -1,0 +1,1 @@
+"""Tests whose statistic has a sign."""

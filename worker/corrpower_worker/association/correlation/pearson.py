@@ -1,0 +1,19 @@
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.association.correlation.student import StudentEvidence, correlation
+from corrpower_worker.association.kinds import CorrelationTest, Findings
+from corrpower_worker.data.batch import Batch
+from corrpower_worker.data.evidence import Evidence
+
+
+class Pearson(CorrelationTest):
+    """Pearson's r, with the t test."""
+
+    name = "pearson"
+    of_values = True
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        r = correlation(batch.x.values, batch.y.values)
+        return StudentEvidence(self, r, batch.n, batch.n - 2)
+
+    def seconds(self, n: int, level: Level) -> float:
+        return 5e-8 + 3e-9 * n

@@ -1,0 +1,31 @@
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.arrays import Floats
+from corrpower_worker.association.correlation.student import StudentEvidence, correlation
+from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
+from corrpower_worker.data.batch import Batch
+from corrpower_worker.data.evidence import Evidence
+
+
+class Rankit(CorrelationTest):
+    """Pearson's test on the normal scores of the ranks."""
+
+    name = "rankit"
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        x, y = (_scores(batch.n).take(v.below + v.up_to) for v in (batch.x, batch.y))
+        r = correlation(x, np.take_along_axis(y, batch.pairing, axis=1))
+        return StudentEvidence(self, r, batch.n, batch.n - 2)
+
+    def seconds(self, n: int, level: Level) -> float:
+        return 1.3 * sorting_seconds(n)
+
+
+@lru_cache(maxsize=8)
+def _scores(n: int) -> Floats:
+    """The normal quantile of (midrank - 1/2) / n, at place 2 midrank - 1."""
+    return np.asarray(ndtri(np.arange(2 * n) / (2 * n)))

@@ -1,0 +1,47 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+from pydantic import Field
+
+from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.fields import Number
+from corrpower_worker.arrays import Floats
+from corrpower_worker.association.correlation.student import StudentEvidence, correlation
+from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
+from corrpower_worker.data.batch import Batch
+from corrpower_worker.data.evidence import Evidence
+
+
+class Winsorized(CorrelationTest):
+    """The Winsorized correlation, with Wilcox's t test."""
+
+    name = "winsorized"
+    trim: Number = Field(0.2, ge=0, le=0.49)
+    """The share of values that is clipped at each end."""
+
+    def _clipped_each_end(self, n: int) -> int:
+        # In decimals: 0.29 * 100 is just under 29 in binary.
+        return math.floor(Fraction(repr(self.trim)) * n)
+
+    def _df(self, n: int) -> int:
+        return n - 2 * self._clipped_each_end(n) - 2
+
+    @property
+    def min_n(self) -> int:
+        """The n from which there is always a degree of freedom."""
+        surely_enough = math.ceil(3 / (1 - 2 * self.trim))
+        return 1 + max(n for n in range(2, surely_enough + 1) if self._df(n) < 1)
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        g = self._clipped_each_end(batch.n)
+        r = correlation(_clip(batch.x.values, g), _clip(batch.y.values, g))
+        return StudentEvidence(self, r, batch.n, self._df(batch.n))
+
+    def seconds(self, n: int, level: Level) -> float:
+        return sorting_seconds(n) / 2
+
+
+def _clip(values: Floats, g: int) -> Floats:
+    ordered = np.sort(values)  # much quicker than the sort with ranks that other tests need
+    return np.clip(values, ordered[:, [g]], ordered[:, [-1 - g]], out=ordered)

@@ -1,0 +1,1 @@
+"""Tests that see a relationship of any shape."""

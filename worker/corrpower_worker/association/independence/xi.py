@@ -1,0 +1,85 @@
+import numpy as np
+from scipy.special import ndtr
+
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.arrays import Bools, Floats, Keys, Positions
+from corrpower_worker.association.kinds import AssociationTest, Findings, sorting_seconds
+from corrpower_worker.data.batch import Batch
+from corrpower_worker.data.evidence import Evidence, KnownPValues
+from corrpower_worker.kernels.jit import helper, kernel
+from corrpower_worker.kernels.streams import shuffle, stream_value
+
+
+class Xi(AssociationTest):
+    """Chatterjee's xi, of Y as a function of X, with its asymptotic test."""
+
+    name = "xi"
+    coefficient_range = (-1.0, 1.0)
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        x, y = batch.x, batch.y
+        order = _break_ties(batch.pairing, x.up_to, batch.keys) if x.tied.any() else batch.pairing
+        xi, variance = _xi(order, y.below, y.up_to, y.tied)
+        return KnownPValues(xi, ndtr(-xi * np.sqrt(batch.n / variance)))
+
+    def seconds(self, n: int, level: Level) -> float:
+        return 1.2 * sorting_seconds(n)
+
+
+@kernel
+def _break_ties(pairing: Positions, x_up_to: Positions, keys: Keys) -> Positions:
+    """Shuffles each run of equal x from its order by y, so that the input's order plays no part."""
+    rows, n = pairing.shape
+    order, x_run = np.empty_like(pairing), np.empty(n, np.uint32)
+    by_y, filled, places = (
+        np.empty(n, np.uint32),
+        np.empty(n + 1, np.uint32),
+        np.empty(n, np.uint32),
+    )
+    for row in range(rows):
+        for i in range(n):
+            x_run[pairing[row, i]] = filled[x_up_to[row, i]] = x_up_to[row, i]
+        for y in range(n):
+            filled[x_run[y]] -= 1
+            by_y[filled[x_run[y]]] = y
+        start = 0
+        while start < n:
+            stop = int(x_up_to[row, start])
+            # Negative counters, which the replicate's permutations never use.
+            shuffle(stream_value(keys[row], -2 - start), places[: stop - start])
+            for i in range(stop - start):
+                order[row, start + i] = by_y[start + places[i]]
+            start = stop
+    return order
+
+
+@helper
+def _tied_variance(up_to: Positions, spread: float) -> float:
+    """Chatterjee's estimate (a - 2b + c^2) / d^2, from the sorted ranks."""
+    n = len(up_to)
+    a = b = c = running = 0.0
+    for i in range(n):
+        u, weight = up_to[i] / n, (2 * (n - i) - 1) / n
+        running += u
+        a += weight * u * u / n
+        b += ((running + (n - 1 - i) * u) / n) ** 2 / n
+        c += weight * u / n
+    return (a - 2 * b + c * c) / (spread / float(n) ** 3) ** 2
+
+
+@kernel
+def _xi(
+    order: Positions, y_below: Positions, y_up_to: Positions, tied: Bools
+) -> tuple[Floats, Floats]:
+    """1 - n sum |r_{i+1} - r_i| / (2 sum l (n - l)), and n times its null variance."""
+    rows, n = order.shape
+    xi, variance = np.empty(rows), np.empty(rows)
+    for row in range(rows):
+        ranks, jumps, spread = y_up_to[row], 0, 0.0
+        for i in range(1, n):
+            jumps += int(abs(np.int64(ranks[order[row, i]]) - np.int64(ranks[order[row, i - 1]])))
+        for i in range(n):
+            spread += float(y_below[row, i]) * (n - y_below[row, i])
+        xi[row] = 1 - n * (jumps / (2 * spread))
+        variance[row] = _tied_variance(ranks, spread) if tied[row] else 0.4
+    return xi, variance

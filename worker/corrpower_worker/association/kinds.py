@@ -1,0 +1,128 @@
+"""The kinds of test that a new one builds on."""
+
+import math
+from abc import abstractmethod
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from corrpower_schema.spec.declarations import Level, TestDeclaration
+from corrpower_schema.spec.fields import Choice, Count
+from corrpower_worker.arrays import Floats
+from corrpower_worker.data.batch import Batch
+from corrpower_worker.data.evidence import Evidence
+from corrpower_worker.permutation.engine import PermutationEvidence
+from corrpower_worker.permutation.orders import Permutations, enumerates
+from corrpower_worker.permutation.pool import POOL_BITS, REPLICATES_PER_POOL
+from corrpower_worker.permutation.statistic import Statistic
+from corrpower_worker.permutation.stopping import typical_permutations
+
+Alternative = Annotated[Literal["two_sided", "greater", "less"], Choice]
+Findings = dict[TestDeclaration, Evidence]
+
+
+class AssociationTest(TestDeclaration):
+    @abstractmethod
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        """Runs the test. One that builds on other tests passes `known` on to their `examine`."""
+
+    def shared_seconds(self, n: int, level: Level, replicates: int, cells: int) -> float:
+        """Estimated CPU time of work that a process does once for all the cells of one n."""
+        return 0.0
+
+    def examine(self, batch: Batch, known: Findings) -> Evidence:
+        """The evidence, computed once however many tests ask for it."""
+        if self not in known:
+            known[self] = self.evidence(batch, known)
+        return known[self]
+
+
+class CorrelationTest(AssociationTest):
+    """A test whose statistic has a sign."""
+
+    coefficient_range: ClassVar[tuple[float, float] | None] = (-1.0, 1.0)
+    alternative: Alternative = "two_sided"
+
+    of_values: ClassVar[bool] = False
+    """Whether it is about the correlation of the values themselves, not a rank or robust one."""
+
+    @property
+    def correlation_tested(self) -> Literal["values", "ranks"]:
+        return "values" if self.of_values else "ranks"
+
+    def toward_alternative(self, signed: Floats) -> Floats:
+        """Turns a signed statistic into one whose large values favour the alternative."""
+        if self.alternative == "two_sided":
+            return np.abs(signed)
+        return signed if self.alternative == "greater" else -signed
+
+    def from_tail(self, tail: Floats) -> Floats:
+        """The p-value, given the null's tail beyond `toward_alternative`; the null is symmetric."""
+        return np.minimum(1.0, 2 * tail) if self.alternative == "two_sided" else tail
+
+
+class ResamplingTest(AssociationTest):
+    """A test that has a number of permutations."""
+
+    permutations: Annotated[Count, Field(ge=1)] | None = None
+    """The study's number, if not given."""
+
+    @property
+    def permutation_count(self) -> int:
+        return self.permutations or 0
+
+    def with_default_permutations(self, permutations: int) -> Self:
+        return self.model_copy(update={"permutations": self.permutations or permutations})
+
+
+class PermutationTest(ResamplingTest):
+    @abstractmethod
+    def statistic(self, batch: Batch) -> Statistic: ...
+
+    @abstractmethod
+    def permutation_seconds(self, n: int) -> float:
+        """Estimated CPU time of the statistic for one permutation."""
+
+    def setup_seconds(self, n: int) -> float:
+        return sorting_seconds(n) + 4 * self.permutation_seconds(n)
+
+    def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        permutations = Permutations(
+            batch, self.permutation_count, self.permutation_seconds(batch.n)
+        )
+        return PermutationEvidence(self.statistic(batch), permutations)
+
+    def seconds(self, n: int, level: Level) -> float:
+        if enumerates(n, self.permutation_count):
+            used = 0.7 * math.factorial(n)
+        else:
+            used = typical_permutations(self.permutation_count, float(level.alpha), level.risk)
+        return self.setup_seconds(n) + used * (self.permutation_seconds(n) + shuffle_seconds(n))
+
+
+class RankPermutationTest(PermutationTest):
+    """A test whose `Statistic` is rank-based, and so draws on a pool."""
+
+    def permutation_seconds(self, n: int) -> float:
+        return 2e-8 + 1.2e-8 * n * memory_penalty(n)
+
+    def shared_seconds(self, n: int, level: Level, replicates: int, cells: int) -> float:
+        if level.risk == 0 or enumerates(n, self.permutation_count):
+            return 0.0
+        used = typical_permutations(self.permutation_count, float(level.alpha), level.risk)
+        pooled = math.ceil(replicates / REPLICATES_PER_POOL) * 2.0**POOL_BITS
+        return min(pooled, used * replicates * cells) * self.permutation_seconds(n)
+
+
+def sorting_seconds(n: int) -> float:
+    return 3e-7 + 6e-9 * n * math.log2(n)
+
+
+def shuffle_seconds(n: int) -> float:
+    return 1e-8 + 1e-9 * n * memory_penalty(n)
+
+
+def memory_penalty(n: int) -> float:
+    """How much slower scattered access gets once a sample outgrows the processor's cache."""
+    return 1 + min(n / 100_000, 4)

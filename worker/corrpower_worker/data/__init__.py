@@ -1,0 +1,1 @@
+"""Random streams, batches of data sets, and what a test makes of a batch."""

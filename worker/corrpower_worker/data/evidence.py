@@ -1,0 +1,28 @@
+"""What a test makes of a batch: statistics, and p-values or just decisions."""
+
+from abc import ABC, abstractmethod
+
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.arrays import Bools, Floats
+
+
+class Evidence(ABC):
+    statistics: Floats
+    """NaN where the test is undefined."""
+    resamples = False
+    """Whether decisions cost permutations, and may spend the resampling risk."""
+
+    @abstractmethod
+    def pvalues(self) -> Floats: ...
+
+    def rejects(self, level: Level, among: Bools) -> Bools:
+        """Which of the replicates `among` have p <= alpha. A subclass may not need p for that."""
+        return among & (self.pvalues() <= float(level.alpha))
+
+
+class KnownPValues(Evidence):
+    def __init__(self, statistics: Floats, pvalues: Floats) -> None:
+        self.statistics, self._pvalues = statistics, pvalues
+
+    def pvalues(self) -> Floats:
+        return self._pvalues

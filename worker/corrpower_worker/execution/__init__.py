@@ -1,0 +1,1 @@
+"""Counting a chunk, claiming and committing it, and Celery."""

@@ -1,0 +1,85 @@
+"""Computes one chunk: draws its data sets, runs the tests and tallies their outcomes."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from corrpower_schema.measures import MEASURES, Outcomes
+from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.fields import digest
+from corrpower_schema.work import Assignment, Tally, Work
+from corrpower_worker.arrays import Bools, Floats
+from corrpower_worker.association.kinds import AssociationTest, Findings
+from corrpower_worker.catalog import FullCatalog
+from corrpower_worker.data.batch import Batch, Source, carry_on
+from corrpower_worker.data.variable import varies
+from corrpower_worker.scenarios.scenario import Scenario, block_size
+
+# Set-up that takes memory also takes time, so the bound on time bounds a batch's memory too.
+_SECONDS_PER_BATCH = 1.5
+_BLOCKS_PER_BATCH = 4
+
+
+def count_chunk(
+    work: Work, catalog: FullCatalog, checkpoint: Callable[[], None] = carry_on
+) -> list[Tally]:
+    records = [_Record(catalog.test(a.test), a, work) for a in work.assignments]
+    seconds = sum(record.test.seconds(work.n, record.levels[0]) for record in records)
+    for batch in batches(work, catalog.scenario(work.scenario), seconds, checkpoint):
+        known: Findings = {}
+        for record in records:
+            checkpoint()
+            record.add(batch, known)
+    return [tally for record in records for tally in record.tallies()]
+
+
+def batches(
+    work: Work, scenario: Scenario, seconds_each: float, checkpoint: Callable[[], None] = carry_on
+) -> Iterator[Batch]:
+    """The chunk's data sets, without those that have a constant variable."""
+    source = Source(work.seed, digest(scenario.identity()), checkpoint)
+    size = min(_BLOCKS_PER_BATCH * block_size(work.n), 1 + int(_SECONDS_PER_BATCH / seconds_each))
+    for aligned in range(work.start - work.start % size, work.stop, size):
+        start, stop = max(work.start, aligned), min(work.stop, aligned + size)
+        x, y = scenario.replicates(work.seed, work.n, start, stop)
+        if not math.isfinite(x.sum() + y.sum()):
+            raise ArithmeticError("the scenario drew a value that is not a finite number")
+        defined, replicates = varies(x) & varies(y), np.arange(start, stop)
+        if defined.all():
+            yield Batch(x, y, replicates, source)
+        elif defined.any():
+            yield Batch(x[defined], y[defined], replicates[defined], source)
+
+
+class _Record:
+    """One test's outcomes over a chunk."""
+
+    def __init__(self, test: AssociationTest, assignment: Assignment, work: Work) -> None:
+        self.test, self._assignment, self._start = test, assignment, work.start
+        self.levels = [Level.of(alpha, work.resampling_risk) for alpha in assignment.alphas]
+        self._truth = work.truths[assignment.key]
+        self._statistics: Floats = np.full(work.stop - work.start, np.nan)
+        self._decisions: Bools = np.zeros((len(self.levels), work.stop - work.start), np.bool_)
+
+    def add(self, batch: Batch, known: Findings) -> None:
+        evidence = self.test.examine(batch, known)
+        places = batch.replicates - self._start
+        self._statistics[places] = evidence.statistics
+        defined = ~np.isnan(evidence.statistics)
+        for decisions, level in zip(self._decisions, self.levels, strict=True):
+            decisions[places] = evidence.rejects(level, defined)
+
+    def tallies(self) -> Iterator[Tally]:
+        for alpha, rejected in zip(self._assignment.alphas, self._decisions, strict=True):
+            outcomes = Outcomes(
+                self._truth, rejected, self._statistics, self.test.coefficient_range
+            )
+            found = {k: v for measure in MEASURES for k, v in measure.tally(outcomes).items()}
+            yield Tally(
+                self._assignment.key,
+                alpha,
+                np.packbits(rejected, bitorder="little").tobytes(),
+                sums={k: v for k, v in found.items() if not isinstance(v, list)},
+                histograms={k: v for k, v in found.items() if isinstance(v, list)},
+            )

@@ -1,0 +1,107 @@
+"""Claims a chunk, computes it and commits it, while a heartbeat keeps its lease.
+
+Local threads and Celery tasks both come through here.
+"""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import numba
+from sqlalchemy import Connection
+
+from corrpower_schema.errors import UnavailableError
+from corrpower_schema.store import chunks, presence
+from corrpower_schema.store.chunks import Ticket
+from corrpower_schema.store.database import Database
+from corrpower_worker.catalog import FullCatalog
+from corrpower_worker.execution import counting
+from corrpower_worker.execution.engine_version import ENGINE_VERSION
+
+log = logging.getLogger(__name__)
+
+
+def usable_cores() -> int:
+    return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+
+
+class _AbandonedError(Exception):
+    """The chunk is no longer this process's to compute."""
+
+
+class Runner:
+    def __init__(
+        self, database: Database, catalog: FullCatalog, lease_seconds: float, slots: int = 0
+    ) -> None:
+        """`slots` is how many chunks at a time this process offers to take from the queue."""
+        self.database, self._lease_seconds, self._slots = database, lease_seconds, slots
+        self._catalog = catalog
+        self._id = secrets.token_hex(8)
+        self._held: set[Ticket] = set()
+        self.stopping = threading.Event()
+        self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+        self._heart.start()
+
+    def run(self, ticket: Ticket) -> None:
+        with self.database.write() as connection:
+            work = chunks.claim(connection, ticket, ENGINE_VERSION, self._lease_seconds)
+        if work is None:
+            return
+
+        def checkpoint() -> None:
+            if self.stopping.is_set() or ticket not in self._held:
+                raise _AbandonedError
+
+        self._held.add(ticket)
+        started = time.thread_time()
+        try:
+            tallies = counting.count_chunk(work, self._catalog, checkpoint)
+            seconds = time.thread_time() - started
+            self._persist(lambda connection: chunks.commit(connection, ticket, tallies, seconds))
+        except _AbandonedError:
+            pass
+        except Exception as error:
+            log.info("chunk %d of study %s failed", ticket.chunk, ticket.study, exc_info=True)
+            reason = f"{type(error).__name__}: {error}"[:500]
+            self._persist(lambda connection: chunks.fail(connection, ticket, reason))
+        finally:
+            self._held.discard(ticket)
+
+    def _persist(self, change: Callable[[Connection], None]) -> None:
+        """Outwaits a database outage, so that finished work is not computed again."""
+        while True:
+            try:
+                with self.database.write() as connection:
+                    return change(connection)
+            except UnavailableError as error:
+                log.warning("%s; trying again", error)
+                if self.stopping.wait(1):
+                    return None
+
+    def _beat(self) -> None:
+        while not self.stopping.is_set():
+            held = self._held.copy()
+            try:
+                if held or self._slots:
+                    self._held -= held - self._renew(held)
+            except Exception as error:  # a heartbeat that died would cost every later chunk
+                log.warning("heartbeat missed: %s", error)
+            self.stopping.wait(self._lease_seconds / 6)
+
+    def _renew(self, held: set[Ticket]) -> set[Ticket]:
+        with self.database.write() as connection:
+            if self._slots:
+                me = (self._id, presence.WORKER, self._slots, ENGINE_VERSION)
+                presence.announce(connection, *me, self._lease_seconds)
+            return chunks.renew(connection, held, self._lease_seconds) if held else held
+
+    def stop(self) -> None:
+        """Abandons the chunks in hand at their next checkpoint."""
+        self.stopping.set()
+        self._heart.join(1)
+        if self._slots:
+            with suppress(UnavailableError), self.database.write() as connection:
+                presence.withdraw(connection, self._id)
