@@ -28,8 +28,6 @@ FORMATS = ("table", "csv", "json", "markdown", "latex", "html", "xlsx")
 @dataclass(frozen=True, repr=False)
 class Results:
     snapshot: Snapshot
-    where: Where | None = None
-    """The rows of the snapshot that are shown."""
 
     @property
     def id(self) -> str:
@@ -38,10 +36,7 @@ class Results:
     @cached_property
     def rows(self) -> list[Row]:
         """One for each cell, test and alpha."""
-        return self._rows(None)
-
-    def _rows(self, where: Where | None) -> list[Row]:
-        return self.snapshot.rows({**(self.where or {}), **(where or {})})
+        return self.snapshot.rows()
 
     @property
     def partial(self) -> bool:
@@ -73,7 +68,7 @@ class Results:
         CSV has one line for each cell, test and alpha, unless `rows` or `columns` are chosen.
         """
         format = match_name(format, FORMATS[:-1], "format")
-        chosen, down, across = self._rows(where), as_list(rows), as_list(columns)
+        chosen, down, across = self.snapshot.rows(where), as_list(rows), as_list(columns)
         if format == "json":
             return json.dumps(chosen) + "\n"
         if format == "csv" and not (down or across):
@@ -97,7 +92,7 @@ class Results:
     def to_xlsx(
         self, *, rows: Names = (), columns: Names = (), where: Where | None = None
     ) -> bytes:
-        chosen = self._rows(where)
+        chosen = self.snapshot.rows(where)
         arranged = pivot.pivot(chosen, self.snapshot.dimensions, as_list(rows), as_list(columns))
         return exports.to_xlsx(arranged, list(pivot.notes(chosen)), pivot.records_table("", chosen))
 

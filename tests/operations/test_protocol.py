@@ -108,11 +108,33 @@ def test_a_filter_narrows_what_is_read(lab):
     study_id = finished(lab, spec(alpha=[0.05, 0.01]))
     where = {"n": 30, "test": ["dcor", "pearson"], "alpha": 0.01, "kind": "power"}
     narrow = lab.results(study_id, where)
-    assert narrow.snapshot.totals["replicates"].shape == (2, 2, 1)
+    assert narrow.snapshot.totals["replicates"].shape == (1, 2, 1)
     assert narrow.rows == lab.results(study_id).snapshot.rows(where)
     assert [(row["rho"], row["test"]) for row in narrow.rows] == [(0.5, "pearson"), (0.5, "dcor")]
     with pytest.raises(corrpower.InputError, match="no row has n = 9"):
         lab.results(study_id, {"n": 9})
+
+
+def test_a_filter_on_kind_reaches_every_view(lab):
+    power = lab.results(finished(lab, spec()), {"kind": "power"})
+    assert set(power.distributions().rho) == {0.5}
+    with pytest.raises(corrpower.InputError, match="no row has kind"):
+        power.table(where={"kind": "type_i_error"})
+
+
+def test_wrong_arguments_are_input_errors(lab):
+    status = lab.submit(spec(), "")
+    assert lab.submit(spec(), "").id != status.id
+    for operation, *arguments in [
+        (lab.results, status.id, "n=10"),
+        (lab.results, status.id, None, ["all"]),
+        (lab.results, status),
+        (lab.cancel, status),
+        (lab.sample, status.id, 0, 1.5),
+        (lab.list, 10**20),
+    ]:
+        with pytest.raises(corrpower.InputError):
+            operation(*arguments)
 
 
 def test_a_sample_can_be_checked_elsewhere(lab):

@@ -31,7 +31,7 @@ _ID = re.compile(r"[a-z0-9]{10}")
 
 def get(connection: Connection, study_id: str, *columns: Any) -> Record:
     query = select(*columns or [studies]).where(studies.c.id == study_id)
-    if not _ID.fullmatch(study_id) or not (row := connection.execute(query).first()):
+    if not _ID.fullmatch(str(study_id)) or not (row := connection.execute(query).first()):
         raise UnknownStudyError(f"no study has the id {shown(study_id)}; see `corrpower list`")
     return row
 
@@ -48,7 +48,7 @@ def _update(connection: Connection, study_id: str, **values: Any) -> None:
 def get_for_change(connection: Connection, study_id: str) -> Record:
     """Keeps other changes out until the transaction ends. Schedulers are kept out only for the
     last, brief step, so that a large study does not stall the rest."""
-    _lock_name(connection, study_id)
+    _lock_name(connection, str(study_id))
     return get(connection, study_id)
 
 

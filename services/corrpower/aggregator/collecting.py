@@ -35,7 +35,7 @@ def take_snapshot(
         described = studies.described(as_asked) if as_asked else study._mapping
         spec, cells = described["spec"], tallies.study_cells(connection, study_id)
         whole = _design(connection, study_id, described, cells, as_asked)
-        design = _narrowed(whole, where)
+        design = whole.narrowed(whole.select(where))
         numbers = None if len(design.cells) == len(cells) else [c.number for c in design.cells]
         keys = [test.key for test in design.tests]
         part = tallies.Part(study_id, numbers, keys, design.alphas, spec["replicates"])
@@ -54,7 +54,7 @@ def take_snapshot(
 
     axes = _Axes(design)
     summed = axes.arranged(totals, 3, ["replicates", *names], np.nan)
-    return Snapshot.model_construct(
+    snapshot = Snapshot.model_construct(
         **dict(design),
         status=status,
         spec=spec,
@@ -65,6 +65,7 @@ def take_snapshot(
         covariance=None if decisions is None else axes.covariance(decisions),
         histogram=None if histograms is None else axes.histogram(histograms),
     )
+    return snapshot.only(where) if where else snapshot
 
 
 def _design(
@@ -87,18 +88,6 @@ def _design(
         cells=list(map(CellInfo._make, cells)),
         tests=[TestInfo(**test) for test in described["tests"]],
         alphas=described["spec"]["alpha"],
-    )
-
-
-def _narrowed(design: Design, where: Where | None) -> Design:
-    chosen = design.select(where)
-    cells = [design.cells[c] for c in chosen.cells]
-    return Design.model_construct(
-        factors=design.factors,
-        levels={cell.scenario: design.levels[cell.scenario] for cell in cells},
-        cells=cells,
-        tests=[design.tests[t] for t in chosen.tests],
-        alphas=[design.alphas[a] for a in chosen.alphas],
     )
 
 

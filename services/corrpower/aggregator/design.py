@@ -1,9 +1,9 @@
 """A study's cells, tests and alphas, and how a filter chooses among them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, Self, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import as_list, canonical, match_name, shown
@@ -45,6 +45,10 @@ class Design(BaseModel, frozen=True):
     cells: list[CellInfo]
     tests: list[TestInfo]
     alphas: list[float]
+    kinds: list[Kind] = Field(list(get_args(Kind)))
+    """Of the rows that are shown, since one cell may hold both."""
+    filtered: bool = False
+    """Whether a filter has left out some of the study."""
 
     @property
     def dimensions(self) -> list[str]:
@@ -56,7 +60,9 @@ class Design(BaseModel, frozen=True):
         return self.levels[cell.scenario].get(column)
 
     def select(self, where: Where | None) -> Selection:
-        cells, kinds = list(range(len(self.cells))), list(get_args(Kind))
+        if not isinstance(where or {}, Mapping):
+            raise InputError(f"write it as {{'n': [10, 20]}}, not {shown(where)}", "where")
+        cells, kinds = list(range(len(self.cells))), self.kinds
         tests, alphas = list(range(len(self.tests))), list(range(len(self.alphas)))
         for written, wanted in (where or {}).items():
             match column := match_name(written, [*self.dimensions, "cell"], "column"):
@@ -70,6 +76,20 @@ class Design(BaseModel, frozen=True):
                     levels = {c: self.level(self.cells[c], column) for c in cells}
                     cells = _kept(levels, column, wanted)
         return Selection(cells, tests, alphas, kinds)
+
+    def narrowed(self, chosen: Selection) -> Self:
+        cells = [self.cells[c] for c in chosen.cells]
+        lists = (self.cells, self.tests, self.alphas, self.kinds)
+        kept = {
+            "levels": {cell.scenario: self.levels[cell.scenario] for cell in cells},
+            "cells": cells,
+            "tests": [self.tests[t] for t in chosen.tests],
+            "alphas": [self.alphas[a] for a in chosen.alphas],
+            "kinds": chosen.kinds,
+            "filtered": self.filtered
+            or sum(len(own) for own in chosen) < sum(len(own) for own in lists),
+        }
+        return self.model_copy(update=kept)
 
 
 def level_text(value: object) -> str:

@@ -3,7 +3,7 @@
 import base64
 import io
 import zlib
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
@@ -58,6 +58,30 @@ class Snapshot(Design, frozen=True):
     def partial(self) -> bool:
         return bool((self.totals["replicates"] < self.spec["replicates"]).any())
 
+    def only(self, where: Where | None) -> Self:
+        """Without the cells, tests and alphas that have no row under the filter."""
+        chosen = self.select(where)
+        present = self._kinds()[np.ix_(chosen.cells, chosen.tests)]
+        if not (kept := np.isin(present, chosen.kinds).any(axis=1)).any():
+            raise no_such_row("kind", chosen.kinds[0], set(present.flat))
+        chosen = chosen._replace(cells=np.compress(kept, chosen.cells).tolist())
+        (cells, tests, alphas, _), narrow = chosen, self.narrowed(chosen)
+
+        def cut(array: Array | None, *places: list[int]) -> Array | None:
+            return None if array is None else array[np.ix_(*places)]
+
+        arrays = {
+            "entries": {number: self.entries[number] for number in narrow.levels},
+            "truths": {name: cut(own, cells, tests) for name, own in self.truths.items()},
+            "totals": {name: cut(own, cells, tests, alphas) for name, own in self.totals.items()},
+            "covariance": cut(self.covariance, cells, alphas, tests, tests),
+            "histogram": cut(self.histogram, cells, tests),
+        }
+        return narrow.model_copy(update=arrays)
+
+    def _kinds(self) -> Array:
+        return np.where(self.truths["null_holds"], "type_i_error", "power").astype(object)
+
     def measured(self, measure: Measure) -> dict[str, Array]:
         with np.errstate(invalid="ignore", divide="ignore"):
             return measure.columns(self.totals)
@@ -69,9 +93,7 @@ class Snapshot(Design, frozen=True):
             "n": n,
             "test": np.array([test.label for test in self.tests], object)[:, None],
             "alpha": np.array(self.alphas, object),
-            "kind": np.array(["power", "type_i_error"], object)[
-                1 * self.truths["null_holds"], None
-            ],
+            "kind": self._kinds()[:, :, None],
             "replicates": self.totals["replicates"].astype(np.int64),
             "planned": np.array(self.spec["replicates"], object),
             "population_r": r,
@@ -87,13 +109,10 @@ class Snapshot(Design, frozen=True):
 
     def rows(self, where: Where | None = None) -> list[Row]:
         """One for each cell, test and alpha, whether or not it has been computed yet."""
-        cells, tests, alphas, kinds = self.select(where)
+        if where:
+            return self.only(where).rows()
         columns = self.columns()
-        places = [p.ravel() for p in np.meshgrid(cells, tests, alphas, indexing="ij")]
-        present = columns["kind"][*places]
-        if not (kept := np.isin(present, kinds)).any():
-            raise no_such_row("kind", kinds[0], set(present))
-        places = [place[kept] for place in places]
+        places = np.nonzero(np.isin(columns["kind"], self.kinds))
         factors = {
             factor: np.array([self.level(cell, factor) for cell in self.cells], object)[places[0]]
             for factor in self.factors
@@ -116,8 +135,8 @@ class Snapshot(Design, frozen=True):
     def detail(self, array: Array | None) -> Array:
         if array is None:
             raise InputError(
-                "the study is too large for this at once; choose some of its cells, tests or "
-                "alphas with `where`, or raise CORRPOWER_MAX_DETAIL_BYTES"
+                "these results lack the details for this: they were not asked for, or are over "
+                "CORRPOWER_MAX_DETAIL_BYTES. Choose fewer cells, tests or alphas with `where`"
             )
         return array
 

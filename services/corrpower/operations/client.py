@@ -16,7 +16,7 @@ from corrpower.operations.sample import Sample
 from corrpower.presentation.progress_bar import Watcher
 from corrpower_schema import errors
 from corrpower_schema.settings import Settings
-from corrpower_schema.spec.fields import as_list
+from corrpower_schema.spec.fields import as_list, shown
 from corrpower_schema.status import StudyPage, StudyStatus
 
 _JSON = {"Content-Type": "application/json"}
@@ -74,7 +74,7 @@ class Client(Operations):
     def snapshot(
         self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
     ) -> Snapshot:
-        body = _json({"where": where or {}, "details": [*details]})
+        body = _json({"where": where or {}, "details": as_list(details)})
         answer = self._request("POST", _path(study_id, "/snapshot"), content=body, headers=_JSON)
         return Snapshot(**answer.json())
 
@@ -122,8 +122,8 @@ def _header(value: str, name: str) -> str:
 
 
 def _path(study_id: str, action: str = "") -> str:
-    if not study_id.isalnum():
-        raise errors.UnknownStudyError(f"{study_id!r} is not a study id; see `corrpower list`")
+    if not (isinstance(study_id, str) and study_id.isalnum()):
+        raise errors.UnknownStudyError(f"{shown(study_id)} is not a study id; see `corrpower list`")
     return f"/studies/{quote(study_id)}{action}"
 
 

@@ -12,7 +12,7 @@ from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
 from corrpower.inputs.sources import SpecSource, load_spec
 from corrpower.operations import computing
 from corrpower.operations.estimate import timed_estimate
-from corrpower.operations.protocol import Check, Operations
+from corrpower.operations.protocol import Arguments, Check, Operations
 from corrpower.operations.redraw import draw_sample
 from corrpower.operations.sample import Sample
 from corrpower.presentation.progress_bar import Progress, Watcher
@@ -94,7 +94,12 @@ class Studies(Operations):
         with self.database.write() as connection:
             study_id = idempotency_key and stored.find_submitted(connection, study, idempotency_key)
             study_id = study_id or stored.create(
-                connection, study, plan, ENGINE_VERSION, software_versions(), idempotency_key
+                connection,
+                study,
+                plan,
+                ENGINE_VERSION,
+                software_versions(),
+                idempotency_key or None,
             )
         return self.status(study_id)
 
@@ -147,15 +152,19 @@ class Studies(Operations):
             return progress.status(connection, study_id, ENGINE_VERSION)
 
     def list(self, limit: int = 20, offset: int = 0) -> StudyPage:
+        asked = Arguments.parse({"limit": limit, "offset": offset})
         with self.database.read() as connection:
-            return progress.page(connection, limit, offset, ENGINE_VERSION)
+            return progress.page(connection, asked.limit, asked.offset, ENGINE_VERSION)
 
     def snapshot(
         self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
     ) -> Snapshot:
+        details = Arguments.parse({"details": details}).details
         return take_snapshot(self.database, study_id, ENGINE_VERSION, self.settings, where, details)
 
     def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
+        asked = Arguments.parse({"cell": cell, "replicate": replicate})
+        cell, replicate = asked.cell, asked.replicate
         with self.database.read() as connection:
             _require_this_engine(study := stored.get(connection, study_id))
             cells = {row.number: row for row in tallies.study_cells(connection, study_id)}

@@ -3,9 +3,9 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, Field
 
 from corrpower.aggregator.design import Where
 from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
@@ -14,6 +14,7 @@ from corrpower.operations.sample import Sample
 from corrpower.presentation.progress_bar import Progress, Watcher, watching
 from corrpower.results import Results
 from corrpower_schema.errors import UnavailableError
+from corrpower_schema.spec.fields import Count, Section, as_list
 from corrpower_schema.status import StudyPage, StudyStatus
 
 if TYPE_CHECKING:
@@ -34,6 +35,16 @@ class Check(BaseModel, frozen=True):
     cpu_seconds: float | None
     spec: dict[str, Any]
     """As it was understood."""
+
+
+class Arguments(Section):
+    """The rules for what is not a spec, the same on a database and over HTTP."""
+
+    limit: Count = Field(1, ge=1, le=100)
+    offset: Count = Field(0, ge=0, le=10**9)
+    cell: Count = 0
+    replicate: Count = 0
+    details: Annotated[list[Detail], BeforeValidator(as_list)] = Field([])
 
 
 class Operations(ABC):
@@ -86,7 +97,7 @@ class Operations(ABC):
     def snapshot(
         self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
     ) -> Snapshot:
-        """At least the rows that `where` keeps, all as they were at one moment."""
+        """The rows that `where` keeps, all as they were at one moment."""
 
     @abstractmethod
     def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
@@ -96,7 +107,7 @@ class Operations(ABC):
         self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
     ) -> Results:
         """Complete in themselves: later changes to the study do not reach them."""
-        return Results(self.snapshot(study_id, where, details), where)
+        return Results(self.snapshot(study_id, where, details))
 
     def comparison(
         self,
