@@ -46,6 +46,10 @@ class Results:
     def factors(self) -> list[str]:
         return self.snapshot.factors
 
+    @property
+    def _credit(self) -> str:
+        return f"Study: {self.snapshot.spec['name']}."
+
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas
 
@@ -76,9 +80,11 @@ class Results:
         if format == "csv":
             placed = [name.strip().lower() for name in down + across]
             down = [name for name in ("kind", "alpha") if name not in placed] + down
-            return exports.to_csv(*pivot.pivot(chosen, self.snapshot.dimensions, down, across))
+            return exports.to_csv(
+                *pivot.rate_tables(chosen, self.snapshot.dimensions, down, across)
+            )
         arranged, notes = (
-            pivot.pivot(chosen, self.snapshot.dimensions, down, across),
+            pivot.rate_tables(chosen, self.snapshot.dimensions, down, across),
             list(pivot.notes(chosen)),
         )
         if format == "html":
@@ -87,14 +93,20 @@ class Results:
             return render("tables.html", tables=arranged, notes=notes)
         if format == "table":
             return to_text(arranged, notes, width) + "\n"
+        notes = [self._credit, *notes]
         return (exports.to_latex if format == "latex" else exports.to_markdown)(arranged, notes)
 
     def to_xlsx(
         self, *, rows: Names = (), columns: Names = (), where: Where | None = None
     ) -> bytes:
         chosen = self.snapshot.rows(where)
-        arranged = pivot.pivot(chosen, self.snapshot.dimensions, as_list(rows), as_list(columns))
-        return exports.to_xlsx(arranged, list(pivot.notes(chosen)), pivot.records_table("", chosen))
+        exports.check_sheet(1 + len(chosen))
+        arranged = pivot.rate_tables(
+            chosen, self.snapshot.dimensions, as_list(rows), as_list(columns)
+        )
+        return exports.to_xlsx(
+            arranged, [self._credit, *pivot.notes(chosen)], pivot.records_table("", chosen)
+        )
 
     def compare(
         self,

@@ -92,6 +92,8 @@ def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
 
     calibrated = itertools.count(1)
     expanded = _each("scenarios", blocks, lambda b: list(_expand(b, catalog, calibrated, limits)))
+    labels: dict[str, str | None] = {}
+    _each("scenarios", expanded, lambda block: _check_labels(block, labels))
     scenarios: dict[str, ScenarioDeclaration] = {}
     looks: dict[str, str] = {}
     columns = set(row_columns(spec.model_dump()))
@@ -187,7 +189,8 @@ def _read_test(
 
 
 def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[StudyTest]:
-    """A test written twice counts once. Namesakes are told apart by the options that differ."""
+    """A test written twice counts once. Namesakes are told apart by the options that differ,
+    and a one-sided test always names its side."""
     labels: dict[TestDeclaration, str | None] = {}
     for test, label in entries:
         if label and labels.get(test) not in (None, label):
@@ -200,12 +203,22 @@ def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[S
             f"{option}={describe(value)}"
             for option, value in test.model_dump(mode="json", exclude_none=True).items()
             if any(other[option] not in (value, None) for other in namesakes)
+            or (option == "alternative" and option in test.entry())
         ]
         label = label or (f"{test.name}({', '.join(differing)})" if differing else test.name)
         if any(label == earlier.label for earlier in tests):
             raise InputError(f"two tests have the label {shown(label)}", "tests")
         tests.append(StudyTest(test, label))
     return tests
+
+
+def _check_labels(block: Sequence[ScenarioDeclaration], labels: dict[str, str | None]) -> None:
+    """A scenario written twice counts once, which must not lose a label."""
+    for scenario in block:
+        label = scenario.entry().get("label")
+        if label not in (None, first := labels.setdefault(digest(scenario.identity()), label)):
+            earlier = f"as {shown(first)}" if first else "without a label"
+            raise InputError(f"an earlier block has one of these scenarios {earlier}", "label")
 
 
 def _check_replicate_cost(tests: Sequence[StudyTest], spec: StudySpec, limits: Limits) -> None:
@@ -227,6 +240,8 @@ def _factor_levels(block: object) -> dict[str, list[Any]]:
             raise InputError("the list is empty", key)
     if len(levels.get("model", ())) != 1:
         raise InputError("each scenario block needs exactly one `model`", "model")
+    if len(levels.get("label", ())) > 1:
+        raise InputError("a block has one label, to which its factors' levels are added", "label")
     return levels
 
 

@@ -1,5 +1,6 @@
 """A study's cells, tests and alphas, and how a filter chooses among them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self, get_args
 
@@ -11,6 +12,8 @@ from corrpower_schema.truth import Kind
 
 Where = Mapping[str, Any]
 """For each column, the value or the list of values to keep."""
+
+_SIDE = re.compile(r"\(alternative=\w+\)|(?<=\()alternative=\w+, |, alternative=\w+")
 
 
 class CellInfo(NamedTuple):
@@ -59,6 +62,13 @@ class Design(BaseModel, frozen=True):
             return cell.n if column == "n" else cell.number
         return self.levels[cell.scenario].get(column)
 
+    def full_label(self, written: Any) -> Any:
+        """A one-sided test may be named without its side, if that can mean no other test."""
+        labels = [test.label for test in self.tests]
+        meant = [own for own in labels if _same(_SIDE.sub("", own), written)]
+        exact = any(_same(own, written) for own in labels)
+        return meant[0] if len(meant) == 1 and not exact else written
+
     def select(self, where: Where | None) -> Selection:
         if not isinstance(where or {}, Mapping):
             raise InputError(f"write it as {{'n': [10, 20]}}, not {shown(where)}", "where")
@@ -67,7 +77,8 @@ class Design(BaseModel, frozen=True):
         for written, wanted in (where or {}).items():
             match column := match_name(written, [*self.dimensions, "cell"], "column"):
                 case "test":
-                    tests = _kept({t: self.tests[t].label for t in tests}, column, wanted)
+                    labels = list(map(self.full_label, as_list(wanted)))
+                    tests = _kept({t: self.tests[t].label for t in tests}, column, labels)
                 case "alpha":
                     alphas = _kept({a: self.alphas[a] for a in alphas}, column, wanted)
                 case "kind":

@@ -23,7 +23,8 @@ def compare(
     if not 0 <= max_loss <= 1:
         raise InputError(f"must be from 0 to 1, got {max_loss}", "max_loss")
     grid = Grid(snapshot, alpha)
-    base = grid.test_index(baseline or ("pearson" if "pearson" in grid.tests else grid.tests[0]))
+    pearson = snapshot.full_label("pearson")
+    base = grid.test_index(baseline or (pearson if pearson in grid.tests else grid.tests[0]))
     validity, power = assess_validity(grid), PowerCells(grid)
     eligible = [t for t, found in enumerate(validity) if found.status != "invalid"]
     others = [t for t in range(len(grid.tests)) if t != base and power.numbers]

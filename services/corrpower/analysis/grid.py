@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from corrpower.aggregator.design import CellInfo, level_text
+from corrpower.aggregator.design import CellInfo
 from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.naming import reading_order, scenario_names, varying_factors
 from corrpower_schema.errors import InputError
 from corrpower_schema.measures import Array
 from corrpower_schema.spec.fields import shown
@@ -24,6 +25,7 @@ class Grid:
         self.replicates, self.rates = self.columns["replicates"], self.columns["rate"]
 
     def test_index(self, label: str) -> int:
+        label = self.snapshot.full_label(label)
         for spelling in (str, str.casefold):
             if spelling(label) in (labels := list(map(spelling, self.tests))):
                 return labels.index(spelling(label))
@@ -38,20 +40,20 @@ class Grid:
 
     @cached_property
     def varying(self) -> list[str]:
-        scenarios = self.snapshot.levels.values()
-        return [f for f in self.snapshot.factors if len({own.get(f) for own in scenarios}) > 1]
+        found = varying_factors(list(self.snapshot.levels.values()))
+        return [factor for factor in self.snapshot.factors if factor in found]
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """By scenario, in the order in which they are best read."""
+        numbers, factors = list(self.snapshot.levels), self.snapshot.factors
+        levels = [{f: own.get(f) for f in factors} for own in self.snapshot.levels.values()]
+        names = scenario_names(levels)
+        order = reading_order([own.get("label"), *own.values()] for own in levels)
+        return {numbers[place]: names[place] for place in order}
 
     def scenario_name(self, cell: CellInfo) -> str:
-        """The levels that set a scenario apart; a number needs its factor's name."""
-        levels = self.snapshot.levels[cell.scenario]
-        plain = ("model", "relationship", "strength", "error", "distribution")
-        return ", ".join(
-            levels[f]
-            if f in plain and isinstance(levels[f], str)
-            else f"{f} {level_text(levels[f])}"
-            for f in self.varying or self.snapshot.factors[1:]
-            if levels.get(f) is not None
-        )
+        return self.names[cell.scenario]
 
     def cell_name(self, cell: CellInfo) -> str:
         return f"{self.scenario_name(cell)}, n = {cell.n}".removeprefix(", ")

@@ -1,6 +1,8 @@
 """The routes that read a study's results."""
 
+import re
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, Body, Query, Response
 
@@ -9,6 +11,7 @@ from corrpower.api.managing import FAILURES, Service
 from corrpower.operations.sample import Sample
 from corrpower.presentation.findings import Comparison
 from corrpower.presentation.pivot import read_filters, read_names
+from corrpower.results import Results
 
 router = APIRouter(prefix="/studies/{study_id}", responses=FAILURES)
 
@@ -28,6 +31,14 @@ def _answers(*types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media: {} for media in types}}}
 
 
+def _saved_as(found: Results, ending: str, disposition: str = "inline") -> dict[str, str]:
+    """Names the file after the study, also in ASCII for the clients that read nothing else."""
+    name = "-".join([*re.findall(r"\w+", found.snapshot.spec["name"][:60]), found.id]) + ending
+    plain = re.sub(r"[^ -~]", "_", name)
+    value = f"{disposition}; filename={plain}; filename*=UTF-8''{quote(name)}"
+    return {"Content-Disposition": value}
+
+
 @router.get("/results", responses=_answers(*(media for media, _ in _MEDIA.values())))
 def results(
     studies: Service,
@@ -43,7 +54,7 @@ def results(
     media, suffix = _MEDIA[format]
     headers = {"Corrpower-Partial": str(found.partial).lower()}
     if suffix:
-        headers["Content-Disposition"] = f"attachment; filename={study_id}.{suffix}"
+        headers |= _saved_as(found, f".{suffix}", "attachment")
     content = found.to_xlsx(**layout) if format == "xlsx" else found.table(format, **layout)
     return Response(content, headers=headers, media_type=media)
 
@@ -70,8 +81,9 @@ def distributions(studies: Service, study_id: str) -> list[dict[str, Any]]:
 def report(
     studies: Service, study_id: str, baseline: str | None = None, alpha: float | None = None
 ) -> Response:
-    page = studies.results(study_id).report(baseline=baseline, alpha=alpha)
-    return Response(page, media_type="text/html")
+    found = studies.results(study_id)
+    page = found.report(baseline=baseline, alpha=alpha)
+    return Response(page, headers=_saved_as(found, ".html"), media_type="text/html")
 
 
 @router.get("/figure", responses=_answers(*_IMAGES.values()))
@@ -88,8 +100,11 @@ def figure(
     from corrpower.presentation.canvas import to_bytes
 
     filters = read_filters(where or [])
-    drawn = studies.results(study_id).plot(name, where=filters, baseline=baseline, alpha=alpha)
-    return Response(to_bytes(drawn, format), media_type=_IMAGES[format])
+    found = studies.results(study_id)
+    drawn = found.plot(name, where=filters, baseline=baseline, alpha=alpha)
+    return Response(
+        to_bytes(drawn, format), headers=_saved_as(found, f".{format}"), media_type=_IMAGES[format]
+    )
 
 
 @router.get("/sample")

@@ -3,10 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from corrpower.presentation.pivot import Table
+from corrpower.presentation.layout import Part, paged, wrap
+from corrpower.presentation.pivot import MARK, Marked, Table
+from corrpower_schema.errors import InputError
+
+_LATEX_LETTERS = 76  # of \footnotesize, in a line of the class `article`
+_SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
 _LATEX = str.maketrans(
     {
@@ -17,6 +22,7 @@ _LATEX = str.maketrans(
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
+        MARK: r"\dag{}",
         "|": r"\textbar{}",
     }
 )
@@ -54,20 +60,50 @@ def to_markdown(tables: Sequence[Table], notes: Sequence[str] = ()) -> str:
 
 
 def to_latex(tables: Sequence[Table], notes: Sequence[str] = ()) -> str:
-    def line(texts: Iterable[str]) -> str:
-        return " & ".join(text.translate(_LATEX) for text in texts) + r" \\"
-
-    lines = [r"% Needs \usepackage{booktabs,longtable}"]
+    lines = [
+        r"% Needs \usepackage{booktabs,longtable}",
+        r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}\setlength{\LTcapwidth}{\linewidth}",
+    ]
     for table in tables:
-        head = [r"\toprule", line(table.header), r"\midrule"]
-        lines += [
-            rf"\begin{{longtable}}{{{''.join('rl'[left] for left in table.flush_left())}}}",
-            rf"\caption{{{' '.join([table.title + '.', *notes]).translate(_LATEX)}}} \\",
-            *[*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"],
-            *(line(table.text(row)) for row in table.rows),
-            r"\end{longtable}",
-        ]
-    return "\n".join(lines) + "\n"
+        for part in paged(table, _LATEX_LETTERS):
+            lines += _longtable(part, notes)
+    return "\n".join([*lines, r"\endgroup"]) + "\n"
+
+
+def _longtable(part: Part, notes: Sequence[str]) -> Iterator[str]:
+    sides = ["rl"[left] for left in part.flush_left]
+
+    def line(texts: Sequence[str], anchor: str = "t") -> str:
+        cells = zip(texts, part.widths, sides, strict=True)
+        return " & ".join(_stacked(*cell, anchor) for cell in cells) + r" \\"
+
+    head = [r"\toprule", line(part.header, "b"), r"\midrule"]
+    yield rf"\begin{{longtable}}{{{''.join(sides)}}}"
+    yield rf"\caption{{{' '.join([part.title + '.', *notes]).translate(_LATEX)}}} \\"
+    yield from [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"]
+    for heading, rows in part.groups:
+        if heading:
+            text = _stacked(heading, max(30, part.width - 6), "l", "t")
+            yield rf"\addlinespace\multicolumn{{{len(sides)}}}{{l}}{{\itshape {text}}} \\*"
+        # A short group stays on one page with its heading.
+        yield from (line(row) + "*" * (bool(heading) and len(rows) <= 12) for row in rows[:-1])
+        yield line(rows[-1])
+    yield r"\end{longtable}"
+
+
+def _stacked(text: str, letters: int, side: str, anchor: str) -> str:
+    if len(text) <= letters:
+        return text.translate(_LATEX)
+    lines = r"\\".join(line.translate(_LATEX) for line in wrap(text, letters))
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{lines}\end{{tabular}}"
+
+
+def check_sheet(rows: int, columns: int = 1) -> None:
+    if rows > _SHEET_ROWS or columns > _SHEET_COLUMNS:
+        raise InputError(
+            f"a sheet in Excel holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, too few "
+            "for these results; use CSV, or a filter"
+        )
 
 
 def to_xlsx(tables: Sequence[Table], notes: Sequence[str], everything: Table) -> bytes:
@@ -91,6 +127,7 @@ def to_xlsx(tables: Sequence[Table], notes: Sequence[str], everything: Table) ->
 
     for number, table in enumerate([*tables, everything], 1):
         plain = table is everything
+        check_sheet(len(table.rows) + (1 if plain else 4), len(table.header))
         sheet = book.create_sheet(
             "All rows" if plain else f"{number} {table.title.split(' (')[0]}"[:31]
         )
@@ -100,9 +137,14 @@ def to_xlsx(tables: Sequence[Table], notes: Sequence[str], everything: Table) ->
         for text in [] if plain else [table.title, " ".join(notes), None]:
             sheet.append([cell(sheet, text)])
         sheet.append([cell(sheet, text, font=bold) for text in table.header])
-        rounded = {} if plain else {"number_format": "0." + "0" * table.digits}
+        digits = "0." + "0" * table.digits
+        styles: dict[type, dict[str, str]] = {
+            float: {} if plain else {"number_format": digits},
+            Marked: {"number_format": f'"{MARK}"{digits}'},
+        }
         for row in table.rows:
             stubs = [cell(sheet, value) for value in row[: table.stubs]]
-            sheet.append(stubs + [cell(sheet, value, **rounded) for value in row[table.stubs :]])
+            values = [cell(sheet, v, **styles.get(type(v), {})) for v in row[table.stubs :]]
+            sheet.append(stubs + values)
     book.save(file := io.BytesIO())
     return file.getvalue()

@@ -3,14 +3,45 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
+
+import numpy as np
 
 from corrpower.aggregator.design import Where, level_text
 from corrpower.aggregator.snapshot import Row
+from corrpower.analysis.naming import reading_order, scenario_names
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import match_name, shown
 
-_KINDS = {"type_i_error": "Type I error", "power": "Power"}
+_KINDS = {"type_i_error": "Type I error", "power": "Power", "adjusted_power": "Size-adjusted power"}
+_ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
+
+MARK = "\N{DAGGER}"
+WRONG_SIGNS = (
+    "Rejections with the wrong sign add at least 0.01 to this rate, or are at least a tenth of it."
+)
+
+
+class Marked(float):
+    """A rate in which wrong signs matter."""
+
+
+def wrong_signs_matter(columns: Row) -> Any:
+    """For one row, or for arrays of them."""
+    if (wrong := columns.get("wrong_sign")) is None:
+        return np.zeros(np.shape(columns["rate"]), bool)
+    wrong = np.asarray(wrong, float)
+    large = (100 * wrong >= columns["replicates"]) | (10 * wrong >= columns["rejections"])
+    return large & (wrong > 0)
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """Halves go up, as in a spreadsheet, whichever side of the half their binary form is on."""
+    exact = Decimal(f"{value:.15g}")
+    if not exact.is_finite():
+        return str(value)
+    return f"{_ROUNDING.quantize(exact, Decimal(10) ** -digits):zf}"
 
 
 @dataclass(frozen=True)
@@ -23,11 +54,12 @@ class Table:
     digits: int = 3
 
     def text(self, row: Sequence[Any]) -> list[str]:
-        values = (
-            "-" if v is None else f"{v:z.{self.digits}f}" if isinstance(v, float) else str(v)
-            for v in row[self.stubs :]
-        )
-        return [*map(level_text, row[: self.stubs]), *values]
+        return [*map(level_text, row[: self.stubs]), *map(self._value_text, row[self.stubs :])]
+
+    def _value_text(self, value: object) -> str:
+        if isinstance(value, float):  # the mark goes first, so that digits stay aligned
+            return MARK * isinstance(value, Marked) + rounded(value, self.digits)
+        return "-" if value is None else str(value)
 
     def flush_left(self) -> list[bool]:
         """For each column, whether it holds words."""
@@ -49,6 +81,26 @@ def read_filters(texts: Sequence[str]) -> Where:
     return where
 
 
+def rate_tables(
+    rows: list[Row], dimensions: Sequence[str], down: Sequence[str] = (), across: Sequence[str] = ()
+) -> list[Table]:
+    """The rates with their marks, and size-adjusted power as a kind of its own."""
+    adjusted = [
+        row | {"kind": "adjusted_power", "rate": row["adjusted_rate"], "wrong_sign": None}
+        for row in (rows if _adjusted(rows) else [])
+        if row["kind"] == "power"
+    ]
+    return pivot(rows + adjusted, dimensions, down, across, _marked_rate)
+
+
+def _adjusted(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.get("adjusted_rate") is not None]
+
+
+def _marked_rate(row: Row) -> Any:
+    return Marked(row["rate"]) if row.get("wrong_sign") and wrong_signs_matter(row) else row["rate"]
+
+
 def pivot(
     rows: list[Row],
     dimensions: Sequence[str],
@@ -65,11 +117,25 @@ def pivot(
     if len({*down, *across}) < len(down) + len(across):
         raise InputError("a column can go down or across, and only once")
     apart = [name for name in ("alpha", "kind") if name not in down + across]
-    groups: dict[tuple[Any, ...], list[Row]] = {}
-    for row in sorted(rows, key=lambda row: "kind" in apart and row["kind"] == "power"):
-        groups.setdefault(tuple(row[name] for name in apart), []).append(row)
     free = [name for name in dimensions if name not in down + across + apart]
-    return [_table(group, down, across, free, apart, value) for group in groups.values()]
+    tests = list(dict.fromkeys(row["test"] for row in rows))
+    if "label" in free:
+        rows, free = _named(rows, free)
+    groups: dict[tuple[Any, ...], list[Row]] = {}
+    for row in sorted(rows, key=lambda row: "kind" in apart and list(_KINDS).index(row["kind"])):
+        groups.setdefault(tuple(row[name] for name in apart), []).append(row)
+    return [_table(group, down, across, free, apart, tests, value) for group in groups.values()]
+
+
+def _named(rows: list[Row], free: Sequence[str]) -> tuple[list[Row], list[str]]:
+    """Where there are labels, one column of names stands for the factors that vary."""
+    factors = [name for name in free if name not in ("n", "test")]
+    keys = [tuple(row[name] for name in factors) for row in rows]
+    scenarios = {key: dict(zip(factors, key, strict=True)) for key in keys}
+    names = dict(zip(scenarios, scenario_names(list(scenarios.values())), strict=True))
+    fixed = [f for f in factors if f != "label" and len({s[f] for s in scenarios.values()}) == 1]
+    named = [row | {"scenario": names[key]} for row, key in zip(rows, keys, strict=True)]
+    return named, ["scenario", *fixed, *(name for name in free if name not in factors)]
 
 
 def _table(
@@ -78,6 +144,7 @@ def _table(
     across: Sequence[str],
     free: Sequence[str],
     apart: Sequence[str],
+    tests: Sequence[str],
     value: Callable[[Row], Any],
 ) -> Table:
     first = rows[0]
@@ -96,9 +163,11 @@ def _table(
             levels = [f"{n} {level_text(row[n]) or 'none'}".removeprefix("test ") for n in across]
             columns[column] = ", ".join(levels) or "rate"
         lines.setdefault(tuple(row[name] for name in stubs), {})[column] = value(row)
-    # Levels keep the order in which the study first has them.
-    places = [list(dict.fromkeys(row[name] for row in rows)) for name in down]
-    ordered = sorted(lines, key=lambda key: [p.index(k) for p, k in zip(places, key, strict=False)])
+    keys = list(lines)
+    ordered = [keys[place] for place in reading_order(keys)]
+    places = {test: place for place, test in enumerate(tests)}
+    if list(across) == ["test"]:  # a test may lack the first rows, which are of another kind for it
+        columns = dict(sorted(columns.items(), key=lambda column: places[column[0][0]]))
     smallest = min(row["alpha"] for row in rows)
     return Table(
         title + (f" ({', '.join(fixed)})" if fixed else ""),
@@ -117,6 +186,19 @@ def notes(rows: list[Row]) -> Iterator[str]:
         yield f"Each rate rests on {planned:,} replicates."
     if any(done):
         yield f"Monte Carlo standard errors are at most {max(r['mcse'] or 0 for r in rows):.2g}."
+    if any(isinstance(_marked_rate(row), Marked) for row in rows):
+        yield f"{MARK} {WRONG_SIGNS}"
+    if len({(row["cell"], row["kind"]) for row in rows}) > len({row["cell"] for row in rows}):
+        yield (
+            "The tests' null hypotheses differ, so a cell can give one test's power and another's "
+            "type I error; a dash stands for the other kind."
+        )
+    if adjusted := _adjusted(rows):
+        error = max(row["adjusted_mcse"] or 0 for row in adjusted)
+        yield (
+            "Size-adjusted power is at the cut-off that gives size alpha in the matching null (a "
+            f"dash if there is none); its standard errors are at most {error:.2g}."
+        )
     if undefined := {row["test"]: None for row in rows if row["undefined"]}:
         share = max(row["undefined"] / row["replicates"] for row in rows if row["undefined"])
         yield (

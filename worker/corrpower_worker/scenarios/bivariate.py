@@ -45,7 +45,7 @@ class Bivariate(Scenario):
         return {"df", "skewness"} - {_lacks(margin) for margin in given if margin}
 
     def identity(self) -> dict[str, Any]:
-        return {key: value for key, value in self.entry().items() if key not in self._unused}
+        return {key: value for key, value in super().identity().items() if key not in self._unused}
 
     def factors(self) -> dict[str, Any]:
         return {key: value for key, value in super().factors().items() if key not in self._unused}

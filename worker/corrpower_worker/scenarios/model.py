@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Literal
 
 from corrpower_schema.spec.declarations import ScenarioDeclaration
-from corrpower_schema.spec.fields import Choice
+from corrpower_schema.spec.fields import Choice, Text
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios.options import (
@@ -23,6 +23,8 @@ class Model(ScenarioDeclaration):
     example: ClassVar[dict[str, Any]] = {}
     """Values for the model's required options, for the conformance suite."""
 
+    label: Text | None = None
+    """What tables, figures and prose call the scenario. It changes no data."""
     range_restriction: Annotated[RangeRestriction | None, Optional] = None
     """The share at the top of X that is kept, or `{variable, low, high}`."""
     reliability: Annotated[Pair[Reliability] | None, Optional, OptionalPair] = None
@@ -35,6 +37,9 @@ class Model(ScenarioDeclaration):
     outliers: Annotated[Outliers | None, Optional] = None
     dependence: Annotated[Literal["kept", "removed"], Choice] = "kept"
     """`removed` takes X and Y from separate samples: the matching null scenario."""
+
+    def identity(self) -> dict[str, Any]:
+        return {key: value for key, value in self.entry().items() if key != "label"}
 
     @abstractmethod
     def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:

@@ -127,7 +127,7 @@ class SignalNoise(Scenario):
         return x, x or self.relationship != "missed_moderator"
 
     def identity(self) -> dict[str, Any]:
-        resolved = self.entry()
+        resolved = super().identity()
         strength = resolved.pop("strength", "low")
         if self._has_formulas:
             # Twelve digits, so that the last bit of a square root cannot rename a stream.

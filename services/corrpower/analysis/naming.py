@@ -1,0 +1,51 @@
+"""What scenarios are called, and their order, in tables, panels and prose."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from corrpower.aggregator.design import level_text
+
+Levels = Mapping[str, Any]
+
+_SELF_EXPLANATORY = {
+    *("label", "scenario", "model", "relationship", "strength", "error", "distribution", "test")
+}
+
+
+def phrase(levels: Levels) -> str:
+    """A number needs its factor's name, and most words do not."""
+    return ", ".join(
+        level
+        if factor in _SELF_EXPLANATORY and isinstance(level, str)
+        else f"{factor} {level_text(level)}"
+        for factor, level in levels.items()
+        if level is not None
+    )
+
+
+def varying_factors(scenarios: Sequence[Levels]) -> list[str]:
+    factors = dict.fromkeys(factor for own in scenarios for factor in own)
+    return [f for f in factors if len({own.get(f) for own in scenarios}) > 1]
+
+
+def scenario_names(scenarios: Sequence[Levels]) -> list[str]:
+    """A label, with what tells apart those who share it; or else all that varies in the study."""
+    namesakes: dict[str | None, list[Levels]] = {}
+    for own in scenarios:
+        namesakes.setdefault(own.get("label"), []).append(own)
+    telling = {label: ["label", *varying_factors(own)] for label, own in namesakes.items()}
+    telling[None] = varying_factors(scenarios)
+    return [
+        phrase({factor: own.get(factor) for factor in telling[own.get("label")]})
+        or phrase({**own, "model": None})
+        or phrase(own)
+        for own in scenarios
+    ]
+
+
+def reading_order(keys: Iterable[Sequence[Any]]) -> list[int]:
+    """Places of the keys, such that equal beginnings stand together. Levels keep the order in
+    which they first appear."""
+    ranks: dict[tuple[int, Any], int] = {}
+    ranked = [[ranks.setdefault(level, len(ranks)) for level in enumerate(key)] for key in keys]
+    return sorted(range(len(ranked)), key=ranked.__getitem__)
