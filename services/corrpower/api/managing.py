@@ -65,8 +65,8 @@ def healthz(studies: Service) -> dict[str, str]:
 
 
 @checks.post("/check", openapi_extra=_spec_body())
-def check(studies: Service, spec: Spec, quick: bool = False) -> Check:
-    """Validates a spec without storing it, and times a few replicates unless `quick` is set."""
+def check(studies: Service, spec: Spec, quick: bool = True) -> Check:
+    """Validates a spec without storing it, and estimates its cost: by timing it, if not `quick`."""
     return studies.check(spec, quick=quick)
 
 

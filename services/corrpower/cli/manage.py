@@ -105,11 +105,9 @@ def _see_through(studies: "Operations", status: "StudyStatus", wait: bool) -> No
 
     farewell = f"Stopped. Finished chunks are saved; `corrpower retry {status.id}` goes on."
     with interruptible(farewell), watching(True) as watch:
-        status = studies.attend(status.id, watch)
-        for warning in status.warnings:
-            say(f"warning: {warning}")
-        if wait:
-            status = studies.wait(status.id, watch)
+        status = (studies.wait if wait else studies.attend)(status.id, watch)
+    for warning in status.warnings:
+        say(f"warning: {warning}")
     if status.finished:
         status.raise_unless_done()
         say(f"Done. `corrpower table {status.id}` prints the results.")

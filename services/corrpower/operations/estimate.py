@@ -44,7 +44,8 @@ def _actual_over_planned(
 ) -> float:
     if span.seconds_each > _SLOWEST_REPLICATE:
         return 1.0
-    size = min(span.stop, 1 + int(share * _PLANNED_SECONDS / span.seconds_each))
+    budget = share * min(_PLANNED_SECONDS, plan.seconds / 4)
+    size = min(span.stop, 1 + int(budget / span.seconds_each))
     spec, cell = study.spec, span.cell
     truths = {test.key: truth for test, truth in zip(study.tests, cell.truths, strict=True)}
     work = Work(
