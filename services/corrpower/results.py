@@ -136,13 +136,13 @@ class Results:
         alpha: float | None = None,
     ) -> "Figure":
         """`power`, `type_i_error`, `trade_off`, `pairwise`, `scenarios` or `distributions`."""
-        from corrpower.presentation.figures import Figures
+        from corrpower.presentation.figures import Scene, draw
 
         comparison = self.compare(baseline, alpha=alpha)
-        return Figures(self.snapshot, comparison, self._sample, where).named(figure)
+        return draw(figure, Scene.of(self.snapshot, comparison, self._sample, where))
 
     def _sample(self, entry: dict[str, Any]) -> tuple[Any, Any] | None:
-        from corrpower.presentation.figures import SAMPLE_SIZE
+        from corrpower.presentation.figures.scene import SAMPLE_SIZE
         from corrpower_worker.catalog import catalog
 
         try:
@@ -161,11 +161,14 @@ class Results:
         alpha: float | None = None,
     ) -> str:
         """One self-contained HTML page, which is also written to `path` if that is given."""
-        from corrpower.presentation.report import build_report
+        from corrpower.presentation.report import build_report, check_size
         from corrpower_worker.catalog import catalog
 
+        check_size(self.snapshot)
         comparison = self.compare(baseline, alpha=alpha)
-        page = build_report(self.snapshot, comparison, catalog(), self._sample)
+        alphas = [other for other in self.snapshot.alphas if other != comparison.alpha]
+        others = [self.compare(baseline, alpha=other) for other in alphas]
+        page = build_report(self.snapshot, [comparison, *others], catalog(), self._sample)
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
         return page

@@ -5,17 +5,21 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from corrpower.presentation.layout import paged, words
+
 
 @cache
 def _environment() -> Environment:
     loaders = [PackageLoader("corrpower", f"{part}/templates") for part in ("presentation", "web")]
-    return Environment(
+    environment = Environment(
         loader=ChoiceLoader(loaders),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(paged=paged, words=words)
+    return environment
 
 
 def render(template: str, **values: Any) -> str:

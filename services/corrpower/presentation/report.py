@@ -4,7 +4,7 @@ import base64
 import io
 import re
 from collections.abc import Sequence
-from typing import TypeVar
+from dataclasses import replace
 
 from matplotlib.figure import Figure
 from ruamel.yaml import YAML
@@ -12,42 +12,47 @@ from ruamel.yaml import YAML
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.verdicts import Verdicts
 from corrpower.presentation import findings
-from corrpower.presentation.canvas import styled, to_bytes
-from corrpower.presentation.figures import SAMPLE_SIZE, Figures, Sampler
+from corrpower.presentation.canvas import PHONE, styled, to_bytes
+from corrpower.presentation.figures import FIGURES
+from corrpower.presentation.figures.scene import SAMPLE_SIZE, Sampler, Scene
 from corrpower.presentation.methods import methods_section
 from corrpower.presentation.pages import render
-from corrpower.presentation.pivot import notes, pivot
+from corrpower.presentation.pivot import WRONG_SIGNS, notes, pivot, rate_tables
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.declarations import AnyCatalog
-
-T = TypeVar("T")
 
 MAX_ROWS = 50_000
 _MAX_SCENARIOS = 96
 _MAX_DISTRIBUTION_PANELS = 42
 
 
-def build_report(
-    data: Snapshot, comparison: Verdicts, catalog: AnyCatalog, sampler: Sampler
-) -> str:
+def check_size(data: Snapshot) -> None:
     if data.totals["replicates"].size > MAX_ROWS:
         raise InputError(
             f"a report holds up to {MAX_ROWS:,} rates; use `table` and `plot` with a filter"
         )
-    rows, figures = data.rows(), Figures(data, comparison, sampler)
-    sampled, powered = (_spread(s, _MAX_SCENARIOS) for s in (figures.scenarios, figures.dependent))
+
+
+def build_report(
+    data: Snapshot, comparisons: Sequence[Verdicts], catalog: AnyCatalog, sampler: Sampler
+) -> str:
+    """There is a comparison for each alpha, and the figures are of the first."""
+    comparison, rows = comparisons[0], data.rows()
+    whole = Scene.of(data, comparison, sampler)
+    dependent = whole.with_power()
+    sampled, powered = whole.varied(_MAX_SCENARIOS), dependent.varied(_MAX_SCENARIOS)
     coefficients = max(1, sum(test.range is not None for test in data.tests))
-    distributed = _spread(figures.scenarios, max(1, _MAX_DISTRIBUTION_PANELS // coefficients))
+    distributed = whole.varied(max(1, _MAX_DISTRIBUTION_PANELS // coefficients))
+    scenes = {
+        "scenarios": sampled.families(16),
+        "power": powered.families(12),
+        "distributions": distributed.families(max(1, 24 // max(coefficients, 5))),
+    }
     with styled():
         images = {
-            "trade_off": [figures.trade_off()],
-            "samples": [figures.samples(part) for part in figures.families(sampled, 16)],
-            "power": [figures.power(part) for part in figures.families(powered, 12)],
-            "type_i_error": [figures.type_i_error()],
-            "pairwise": [figures.pairwise()],
-            "distributions": [figures.distributions(distributed)],
+            name: [image for scene in scenes.get(name, [whole]) if (image := _image(name, scene))]
+            for name in FIGURES
         }
-        sources = {name: [_source(f) for f in own if f] for name, own in images.items()}
     undefined_cells = {row["cell"] for row in rows if row["undefined"]}
     undefined = [r for r in rows if r["cell"] in undefined_cells and r["alpha"] == comparison.alpha]
     return render(
@@ -55,14 +60,16 @@ def build_report(
         data=data,
         comparison=comparison,
         findings=findings,
-        images=sources,
+        others=comparisons[1:],
+        images=images,
         sample_size=SAMPLE_SIZE,
         shown={
-            "samples": (len(sampled), len(figures.scenarios)),
-            "power": (len(powered), len(figures.dependent)),
-            "distributions": (len(distributed), len(figures.scenarios)),
+            "scenarios": (len(sampled.series), len(whole.series)),
+            "power": (len(powered.series), len(dependent.series)),
+            "distributions": (len(distributed.series), len(whole.series)),
         },
-        rates=pivot(rows, data.dimensions),
+        rates=rate_tables(rows, data.dimensions),
+        marked=WRONG_SIGNS if whole.marked.any() else "",
         notes=list(notes(rows)),
         undefined=pivot(undefined, data.dimensions, value=lambda row: row["undefined"])
         if undefined
@@ -72,26 +79,23 @@ def build_report(
     )
 
 
-def _spread(items: Sequence[T], most: int) -> Sequence[T]:
-    return (
-        items
-        if len(items) <= most
-        else [items[(2 * i + 1) * len(items) // (2 * most)] for i in range(most)]
-    )
+def _image(name: str, scene: Scene) -> dict[str, object] | None:
+    """Drawn again for a phone, where a shrunken page's text could not be read."""
+    wide, narrow = FIGURES[name](scene), FIGURES[name](replace(scene, width=PHONE))
+    if not (wide and narrow):
+        return None
+    width = round(128 * wide.get_figwidth())
+    return {"wide": _source(wide), "narrow": _source(narrow), "width": width}
 
 
-def _source(figure: Figure) -> dict[str, object]:
+def _source(figure: Figure) -> str:
     """As an image, in which no script could run."""
     svg = re.sub(rb"\n +", b"\n", to_bytes(figure, "svg"))
     # Coordinates to a hundredth of a point. Text between the tags is left alone.
     svg = re.sub(
         rb' [dxy]="[^"<>]*"(?=[^<>]*>)', lambda m: re.sub(rb"(\.\d\d)\d+", rb"\1", m[0]), svg
     )
-    encoded = base64.b64encode(svg).decode()
-    return {
-        "src": f"data:image/svg+xml;base64,{encoded}",
-        "width": round(110 * figure.get_figwidth()),
-    }
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
 def _yaml(spec: object) -> str:

@@ -1,0 +1,87 @@
+"""What the data and the coefficients look like."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from corrpower.presentation.canvas import (
+    BLUE,
+    MAX_PANELS,
+    VERMILION,
+    Key,
+    Picture,
+    panels,
+    styled,
+)
+from corrpower.presentation.figures.scene import Scene
+
+_BY_SIZE: list[dict[str, Any]] = [
+    {"color": colour, "linestyle": dashes}
+    for colour, dashes in ((VERMILION, ":"), (BLUE, "--"), ("black", "-"))
+]
+
+
+def samples(scene: Scene) -> Figure | None:
+    entries = scene.grid.snapshot.entries
+    drawn = [
+        (series.name, sample)
+        for series in scene.series[: MAX_PANELS + 1]
+        if (sample := scene.sampler(entries[series.scenario]))
+    ]
+    if not drawn:
+        return None
+    figure, axes = panels([name for name, _ in drawn], scene.width, 1.1, "X", "Y", {})
+    for panel, (_, sample) in zip(axes, drawn, strict=True):
+        _scatter(panel, *sample)
+        panel.set(xticks=[], yticks=[])
+    return figure
+
+
+def distributions(scene: Scene) -> Figure | None:
+    snapshot = scene.grid.snapshot
+    histogram = snapshot.detail(snapshot.histogram)
+    ranges = {t: limits for t in scene.tests if (limits := snapshot.tests[t].range)}
+    if not histogram[np.ix_(scene.places, list(ranges))].any():
+        return None
+    sizes = np.unique(scene.sizes[scene.places])
+    styles = dict(zip(np.unique(sizes[[0, len(sizes) // 2, -1]]), _BY_SIZE, strict=False))
+    key: Key = {f"n = {n}": Line2D([], [], **style) for n, style in styles.items()}
+    titles = [scene.grid.tests[t] for t in ranges] * len(scene.series)
+    headings = [series.name for series in scene.series]
+    figure, axes = panels(titles, scene.width, 0.6, "Coefficient", "Density", key, headings, 1.05)
+    for panel, (series, t) in zip(axes, itertools.product(scene.series, ranges), strict=True):
+        low, high = ranges[t]
+        for place in series.places:
+            if (style := styles.get(scene.sizes[place])) and (counts := histogram[place, t]).any():
+                # Two bins to a step evens out the few values that ranks can take.
+                shares = counts.reshape(-1, 2).sum(axis=1) / counts.sum()
+                edges = np.linspace(low, high, len(shares) + 1)
+                panel.plot(np.repeat(edges, 2)[1:-1], np.repeat(shares, 2), lw=0.9, **style)
+        ticks = [tick for tick in (-0.5, 0, 0.5) if low <= tick <= high]
+        panel.set(xlim=(low, high), ylim=(0, None), yticks=[])
+        panel.set_xticks(ticks, map("{:g}".format, ticks))
+        panel.tick_params(labelbottom=True)  # the coefficients' ranges differ
+    return figure
+
+
+def _scatter(panel: Axes, x: Any, y: Any, size: float = 2.4) -> None:
+    """A variable with few values is jittered, or its points would hide each other."""
+    random, spread = np.random.default_rng(0), []
+    for values in (x, y):
+        levels = np.unique(values)
+        gap = np.diff(levels).min() if 1 < len(levels) <= min(15, len(values) / 3) else 0
+        spread.append(values + gap * random.uniform(-0.18, 0.18, len(values)))
+    many = len(x) > 5000
+    panel.plot(*spread, "o", ms=1 if many else size, color=BLUE, alpha=0.6, mew=0, rasterized=many)
+
+
+def data_figure(x: Any, y: Any, x_name: str, y_name: str) -> Figure:
+    with styled():
+        figure = Picture(figsize=(4.5, 4), layout="constrained")
+        panel = figure.add_subplot(xlabel=x_name, ylabel=y_name)
+        _scatter(panel, x, y, 4)
+    return figure
