@@ -1,7 +1,7 @@
 """What a worker is asked to compute, and what it gives back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from corrpower_schema.truth import Truth
@@ -29,6 +29,8 @@ class Work:
     assignments: list[Assignment]
     truths: Mapping[str, Truth]
     """By the tests' keys."""
+    code: Mapping[str, str] = field(default_factory=dict)
+    """The digests of the plug-ins that the study was made with."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """The tests and scenario models that a study may name."""
 
 import inspect
+import sys
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import TypeVar, cast
 
 from corrpower_schema.errors import CorrpowerError
 from corrpower_schema.spec.declarations import Catalog
-from corrpower_schema.spec.fields import canonical
+from corrpower_schema.spec.fields import canonical, digest
 from corrpower_worker.association.combinations.combined import Combined
 from corrpower_worker.association.combinations.hhg_pearson import HhgPearson
 from corrpower_worker.association.correlation.kendall import Kendall
@@ -58,15 +60,17 @@ _MODELS: list[type[Scenario]] = [SignalNoise, Bivariate]
 @cache
 def catalog() -> FullCatalog:
     """The built-in ones and the installed plug-ins. Entry points ask for it, and pass it on."""
-    return Catalog(
-        _with_plugins(_TESTS, "corrpower.tests", AssociationTest, "name"),
-        _with_plugins(_MODELS, "corrpower.models", Scenario, "model"),
-    )
+    tests, test_code = _with_plugins(_TESTS, "corrpower.tests", AssociationTest, "name")
+    models, model_code = _with_plugins(_MODELS, "corrpower.models", Scenario, "model")
+    return Catalog(tests, models, test_code | model_code)
 
 
-def _with_plugins(built_in: list[T], group: str, base: type, key: str) -> dict[str, T]:
+def _with_plugins(
+    built_in: list[T], group: str, base: type, key: str
+) -> tuple[dict[str, T], dict[type, str]]:
     """Installed packages add theirs through entry points. A spec never carries code."""
     found = {getattr(kind, key): kind for kind in built_in}
+    code: dict[type, str] = {}
     for point in sorted(entry_points(group=group), key=lambda point: point.name):
         problem = f"the plug-in {point.value} in {group}"
         try:
@@ -78,5 +82,14 @@ def _with_plugins(built_in: list[T], group: str, base: type, key: str) -> dict[s
         name = getattr(kind, key, None)
         if name in found or name != canonical(name):
             raise CorrpowerError(f"{problem} needs a `{key}` of its own, in lower case")
-        found[name] = cast(T, kind)
-    return found
+        found[name], code[kind] = cast(T, kind), _source_digest(point)
+    return found, code
+
+
+def _source_digest(point: EntryPoint) -> str:
+    """Of the plug-in's whole package. Its version stands for any compiled part."""
+    package = sys.modules[point.module.partition(".")[0]]
+    folders = getattr(package, "__path__", ())
+    files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
+    sources = [f.read_bytes() for f in files or [Path(package.__file__ or "")] if f.is_file()]
+    return digest([point.dist and point.dist.version, *map(bytes.hex, sources)])

@@ -4,8 +4,8 @@ The worker's classes add the computation. Their pydantic fields are their option
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -69,6 +69,11 @@ class TestDeclaration(Section):
     def with_default_permutations(self, permutations: int) -> Self:
         return self
 
+    @property
+    def parts(self) -> Sequence["TestDeclaration"]:
+        """The tests that this one is made of."""
+        return ()
+
     def components(self, alpha: Fraction) -> Iterator[tuple["TestDeclaration", Fraction]]:
         """The tests that decide for this one, each with the level that it must be able to reach."""
         yield self, alpha
@@ -101,6 +106,9 @@ class ScenarioDeclaration(Section):
     def seconds(self, n: int) -> float:
         """Estimated CPU time to draw one data set."""
 
+    def check(self) -> None:
+        """Refuses what a new spec may not ask for. A stored scenario is read without this."""
+
     def explanation(self) -> list[str]:
         """Sentences for a methods section; those that scenarios share are printed once."""
         return [" ".join((type(self).__doc__ or "").split())]
@@ -131,6 +139,17 @@ class Catalog(Generic[T_co, S_co]):
 
     tests: Mapping[str, type[T_co]]
     models: Mapping[str, type[S_co]]
+    code: Mapping[type, str] = field(default_factory=dict)
+    """A digest of each plug-in's source. The engine version does that for the built-in ones."""
+
+    def code_of(
+        self, tests: Iterable[TestDeclaration], scenarios: Iterable[ScenarioDeclaration] = ()
+    ) -> dict[str, str]:
+        """The digests of the plug-ins among these, under names such as "test spread"."""
+        found = {f"model {s.model}": self.code.get(type(s)) for s in scenarios}
+        for test in tests:
+            found |= {f"test {test.name}": self.code.get(type(test)), **self.code_of(test.parts)}
+        return {name: code for name, code in found.items() if code}
 
     def test(self, entry: object) -> T_co:
         options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)

@@ -66,12 +66,15 @@ class Study:
     tests: Sequence[StudyTest]
     scenarios: dict[str, ScenarioDeclaration]
     cells: list[Cell]
+    code: dict[str, str]
+    """A digest of the source of each plug-in that it uses."""
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for specs that ask for the same table."""
         settings = self.spec.model_dump(exclude={"tests", "scenarios"}, exclude_defaults=True)
         settings |= self.spec.model_dump(include=_ALWAYS_FINGERPRINTED)
+        settings |= self.code
         tests = [(test.key, test.label) for test in self.tests]
         return digest([settings, tests, [s.entry() for s in self.scenarios.values()]])
 
@@ -114,7 +117,10 @@ def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
         "tests": [t.entry() | ({"label": label} if label else {}) for t, label in written],
         "scenarios": list(map(_canonical_block, blocks, expanded)),
     }
-    return Study(spec.model_copy(update=canonical), tests, scenarios, list(itertools.chain(*cells)))
+    code = catalog.code_of((test.test for test in tests), scenarios.values())
+    return Study(
+        spec.model_copy(update=canonical), tests, scenarios, list(itertools.chain(*cells)), code
+    )
 
 
 def resolve_without_n(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
@@ -255,6 +261,7 @@ def _expand(
                 f"more than the limit of {limits.max_calibrated:,} scenarios have options, margins "
                 "or formulas that need numerical calibration"
             )
+        scenario.check()
         yield scenario
 
 

@@ -128,7 +128,7 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
     first_worklist = count_rows(connection, worklists, study_id)
     settings = {"seed": study.spec.seed, "resampling_risk": study.spec.resampling_risk}
     for number, assignments in enumerate(plan.worklists, first_worklist):
-        content = settings | {"assignments": list(map(asdict, assignments))}
+        content = settings | {"code": study.code, "assignments": list(map(asdict, assignments))}
         connection.execute(
             worklists.insert().values(study=study_id, number=number, content=content)
         )

@@ -197,6 +197,11 @@ class Studies(Operations):
                 earlier_chunks = stored.count_rows(connection, chunks, study_id)
             # Outside the lock, because calibrating scenarios can take a while.
             earlier = resolve_study(row.spec, self.catalog, self.settings)
+            if earlier.code and earlier.fingerprint != row.fingerprint:
+                raise ConflictError(
+                    f"the code of a plug-in ({', '.join(earlier.code)}) has changed since study "
+                    f"{study_id} was made, so its counts cannot be added to; run a new study"
+                )
             with document.locating():
                 study = extend_study(earlier, document.data, self.catalog, self.settings)
                 plan = plan_study(study, self.settings, earlier)

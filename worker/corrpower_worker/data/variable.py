@@ -83,16 +83,19 @@ def _standardize(ordered: Floats) -> tuple[Floats, Floats]:
     for row in range(rows):
         # Taking the median off first is exact where an offset dwarfs the spread.
         median, mean, squares = ordered[row, n // 2], 0.0, 0.0
+        # A power of two changes no digit, and keeps the squares within range.
+        largest = max(-ordered[row, 0], ordered[row, n - 1])
+        unit = 2.0**600 if largest < 1e-100 else 2.0**-600 if largest > 1e100 else 1.0
         for i in range(n):
-            mean += ordered[row, i] - median
+            mean += (ordered[row, i] - median) * unit
         mean /= n
         for i in range(n):
-            scaled[row, i] = ordered[row, i] - median - mean
+            scaled[row, i] = (ordered[row, i] - median) * unit - mean
             squares += scaled[row, i] ** 2
         per_sd = np.sqrt(n / squares)
         for i in range(n):
             scaled[row, i] *= per_sd
-        rounding[row] = EPSILON * max(-ordered[row, 0], ordered[row, n - 1]) * per_sd
+        rounding[row] = EPSILON * (largest * unit) * per_sd
     return scaled, rounding
 
 

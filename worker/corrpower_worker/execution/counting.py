@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from corrpower_schema.errors import ConflictError
 from corrpower_schema.measures import MEASURES, Outcomes
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import digest
@@ -25,8 +26,15 @@ def count_chunk(
     work: Work, catalog: FullCatalog, checkpoint: Callable[[], None] = carry_on
 ) -> list[Tally]:
     records = [_Record(catalog.test(a.test), a, work) for a in work.assignments]
+    scenario = catalog.scenario(work.scenario)
+    for name, code in catalog.code_of((record.test for record in records), [scenario]).items():
+        if work.code.get(name, code) != code:
+            raise ConflictError(
+                f"the plug-in {name} has other code here than the study was made with; "
+                "install the same code everywhere and restart, or run a new study"
+            )
     seconds = sum(record.test.seconds(work.n, record.levels[0]) for record in records)
-    for batch in batches(work, catalog.scenario(work.scenario), seconds, checkpoint):
+    for batch in batches(work, scenario, seconds, checkpoint):
         known: Findings = {}
         for record in records:
             checkpoint()

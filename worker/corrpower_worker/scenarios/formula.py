@@ -36,6 +36,18 @@ def tidy_formula(text: str) -> str:
     return tidy
 
 
+def refuse_bare_e(tidy: str) -> None:
+    """Many write e for the error. Taken as 2.718 it would silently add no noise at all."""
+    nodes = list(ast.walk(_parse(tidy)))
+    bases = [n.left for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Pow)]
+    if any(isinstance(n, ast.Name) and n.id == "e" and n not in bases for n in nodes):
+        raise InputError(
+            "e may only be the base of a power, as in e**x. The error is added for you: leave it "
+            "out, and set its size with `noise_sd` or `strength`. For the number, write exp(1)",
+            "relationship",
+        )
+
+
 @lru_cache(maxsize=256)
 def read_formula(tidy: str) -> Callable[[Floats], Floats]:
     function = _function(_parse(tidy))

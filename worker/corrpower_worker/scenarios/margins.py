@@ -94,6 +94,11 @@ class Margin(Section):
     def finite_variance(self) -> bool:
         return _transform(self).finite_variance
 
+    @property
+    def reach(self) -> float:
+        """The largest normal value up to which the tails are followed."""
+        return 20 if self.name in ("normal", "lognormal") else _LARGEST_Z
+
 
 NORMAL = Margin.model_construct(name="normal")
 
@@ -213,5 +218,14 @@ def _continuous(frozen: Any) -> Callable[[Floats], Floats]:
     quantiles = [frozen.ppf(ndtr(point)) if point < 0 else frozen.isf(ndtr(-point)) for point in z]
     if not np.isfinite(quantiles).all():
         raise ValueError("SciPy gives no finite quantiles for its tails")
+    for outwards, end in zip((quantiles[208::-1], quantiles[208:]), frozen.support(), strict=True):
+        if np.isinf(end) and _stops_short(np.abs(np.subtract(outwards, outwards[0]))):
+            raise ValueError("SciPy's quantiles stop growing in its tails, which would be cut off")
     curve = PchipInterpolator(z, np.maximum.accumulate(quantiles))
     return Tabulated(lambda grid: curve(grid.clip(-_LARGEST_Z, _LARGEST_Z)))
+
+
+def _stops_short(distances: Floats) -> bool:
+    """Whether distances from the median halt at once. Those that near a limit slow down first."""
+    steps = np.diff(np.maximum.accumulate(distances))
+    return bool(((steps[:-1] > 1e-3 * distances[1:-1]) & (steps[1:] < 1e-6 * steps[:-1])).any())

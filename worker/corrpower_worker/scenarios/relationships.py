@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import canonical, match_name
@@ -16,12 +17,15 @@ from corrpower_worker.data.randomness import Randomness
 from corrpower_worker.scenarios.formula import read_formula, tidy_formula
 from corrpower_worker.scenarios.margins import NORMAL, Margin
 
+_OfNormal = Callable[[Floats], Floats]
+
 
 @dataclass(frozen=True)
 class Relationship:
     text: str
     signal: Callable[[Floats, Randomness], Floats]
     variance: float
+    """Infinite if there is none."""
     covariance: float | None
     """With X, where a formula gives it."""
     noise_sds: dict[str, float] | None = None
@@ -72,32 +76,55 @@ def relationship_of(written: str, margin: Margin) -> Relationship:
     shape = NAMED.get(written) or Relationship(
         written, lambda x, _: read_formula(written)(x), 0, None
     )
-    x_size = math.sqrt(_moments(margin.from_normal)[1]) if margin.finite_variance else math.nan
+    x_size = math.sqrt(_moments(margin.from_normal, margin.reach).square)
     if shape.noise_sds:
         return replace(shape, covariance=None, x_size=x_size)
     unused = Randomness(0)
-    variance, square = _moments(lambda z: shape.signal(margin.from_normal(z), unused))
-    if not variance > 1e-18 * square:
+    moments = _moments(lambda z: shape.signal(margin.from_normal(z), unused), margin.reach)
+    if moments.exist and not moments.variance > 1e-18 * moments.square:
         raise InputError("this is constant; for no signal use mean_independence", "relationship")
+    variance = moments.variance if moments.exist else math.inf
     return replace(shape, variance=variance, covariance=None, x_size=x_size)
 
 
-def _moments(function: Callable[[Floats], Floats]) -> tuple[float, float]:
-    """The variance and mean square of a function of a standard normal value.
+class _Moments(NamedTuple):
+    variance: float
+    square: float
+    exist: bool = True
 
-    If they change with the grid's reach or step, they do not exist, as for 1/x or exp(x**2).
-    """
-    found = []
-    for reach, points in ((8, 2**17), (5.5, 2**15)):
-        z = (np.arange(points) + 0.5) * (2 * reach / points) - reach
-        with np.errstate(all="ignore"):
-            values, weights = function(z), np.exp(-z * z / 2)
-            if not np.isfinite(values).all():
-                cause = "this is not a finite number for every X; choose another `x_distribution`"
-                raise InputError(cause, "relationship")
-            mean = np.average(values, weights=weights)
-            variance = float(np.average((values - mean) ** 2, weights=weights))
-        found.append((variance, variance + float(mean) ** 2))
-    if not abs(found[0][0] - found[1][0]) <= 0.05 * found[0][0] + 1e-18 * found[0][1]:
-        raise InputError("with this X the signal has no finite variance", "relationship")
-    return found[0]
+    def agree(self, other: "_Moments") -> bool:
+        gap = abs(self.variance - other.variance)
+        return math.isfinite(gap) and gap <= 0.05 * self.variance + 1e-18 * self.square
+
+
+def _moments(function: _OfNormal, reach: float) -> _Moments:
+    """Of a function of a standard normal value, which can be followed as far out as `reach`."""
+    usual, coarse = _on_grid(function, 8, 2**17), _on_grid(function, 5.5, 2**15)
+    if usual.agree(coarse):
+        return usual
+    # At a pole, as in 1/x, the sums grow as the step shrinks. Otherwise the tails matter.
+    if coarse.agree(_on_grid(function, 5.5, 2**17)) and _tails_fade(function, reach):
+        whole = _on_grid(function, max(8, reach), 2**18)
+        return whole._replace(exist=math.isfinite(whole.square))
+    return usual._replace(exist=False)
+
+
+def _on_grid(function: _OfNormal, reach: float, points: int) -> _Moments:
+    z = (np.arange(points) + 0.5) * (2 * reach / points) - reach
+    with np.errstate(all="ignore"):
+        values, weights = function(z), np.exp(-z * z / 2)
+        if not np.isfinite(values[np.abs(z) <= 8]).all():
+            cause = "this is not a finite number for every X; choose another `x_distribution`"
+            raise InputError(cause, "relationship")
+        mean = np.average(values, weights=weights)
+        variance = np.average((values - mean) ** 2, weights=weights)
+        return _Moments(float(variance), float(variance + mean**2))
+
+
+def _tails_fade(function: _OfNormal, reach: float) -> bool:
+    """Whether f^2 times the probability further out still falls at the end of the reach."""
+    z = np.linspace(reach - 2, reach, 512).reshape(2, -1)
+    with np.errstate(all="ignore"):
+        squares = np.maximum(function(z) ** 2, function(-z) ** 2)
+        inner, outer = (squares * ndtr(-z)).max(axis=1)
+    return bool(outer < 0.9 * inner)

@@ -11,6 +11,7 @@ from corrpower_schema.spec.fields import Choice, Number, match_name, number
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.normal import Tabulated
 from corrpower_worker.data.randomness import Randomness, Shape
+from corrpower_worker.scenarios.formula import refuse_bare_e
 from corrpower_worker.scenarios.margins import NORMAL, Margin
 from corrpower_worker.scenarios.relationships import (
     NAMED,
@@ -122,9 +123,20 @@ class SignalNoise(Scenario):
     @property
     def finite_variances(self) -> tuple[bool, bool]:
         x = self.x_distribution.finite_variance
-        if not x and self.error == "heteroscedastic":
+        return x, x if self.relationship == "missed_moderator" else self._shape.variance < math.inf
+
+    def check(self) -> None:
+        super().check()
+        if self.relationship not in NAMED:
+            refuse_bare_e(self.relationship)
+        if self.error == "heteroscedastic" and not self.x_distribution.finite_variance:
             raise InputError("this needs an X with a finite variance", "error")
-        return x, x or self.relationship != "missed_moderator"
+        if self._shape.variance == math.inf and self.noise_sd is None:
+            raise InputError(
+                "with this X the signal has no finite variance, so it explains no share of Y's; "
+                "set `noise_sd` instead of `strength`",
+                "relationship",
+            )
 
     def identity(self) -> dict[str, Any]:
         resolved = super().identity()

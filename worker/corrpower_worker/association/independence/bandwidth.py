@@ -53,7 +53,8 @@ def plug_in_bandwidths(ordered: Floats) -> Floats:
     peak = np.sqrt(2 / np.pi)
     for row in range(rows):
         v = ordered[row]
-        sd = np.std(v - v[n // 2]) * np.sqrt(n / (n - 1))
+        width = v[n - 1] - v[0]  # as the unit, so that no square is out of range
+        sd = width * np.std((v - v[n // 2]) / width) * np.sqrt(n / (n - 1))
         robust = (_quantile(v, 0.75) - _quantile(v, 0.25)) / 1.349
         scale = min(sd, robust) if robust > 0 else sd
         g8 = (2**6.5 / (9 * n)) ** (1 / 11)
