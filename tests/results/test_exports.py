@@ -6,6 +6,7 @@ import io
 import re
 import shutil
 import subprocess
+from decimal import ROUND_HALF_UP, Decimal
 from xml.etree import ElementTree
 
 import openpyxl
@@ -13,7 +14,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import corrpower
+from corrpower.presentation import exports, layout, pivot
 from corrpower.presentation.canvas import to_bytes
+from corrpower.presentation.figures import Scene
 from tests.support.service import cli
 from tests.support.specs import NULL, spec
 
@@ -63,12 +66,16 @@ def test_text_stays_text_in_latex(hostile):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles(hostile, tmp_path):
     body = hostile.table("latex") + hostile.table("latex", rows="test")
+    wide = [[f"a long name for level {i} of this factor", 10, *[0.5] * 17] for i in (1, 2)]
+    names = ["scenario", "n", *(f"winsorized(alternative=greater, trim=0.{i})" for i in range(17))]
+    body += exports.to_latex([pivot.Table("Wide", names, wide, 2)], [pivot.MARK])
     preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
     (tmp_path / "a.tex").write_text(f"{preamble}\n{body}\\end{{document}}")
     result = subprocess.run(
         ["pdflatex", "-halt-on-error", "a"], cwd=tmp_path, capture_output=True, input=b""
     )
     assert result.returncode == 0, result.stdout
+    assert b"Overfull" not in result.stdout
 
 
 def test_rows_columns_and_a_filter():
@@ -100,6 +107,65 @@ def test_figures_save_in_three_formats():
     figure = corrpower.run(spec()).plot()
     assert [to_bytes(figure, f)[1:4] for f in ("svg", "pdf", "png")] == [b"?xm", b"PDF", b"PNG"]
     assert len(figure.axes[0].lines) == 4
+    figure.savefig(file := io.BytesIO(), format="pdf")
+    assert b"/FontFile2" in file.getvalue()
+    assert b"/Type3" not in file.getvalue()
+
+
+def test_the_parts_of_a_wide_table_fit_and_lose_nothing():
+    header = ["rho", "n", *(f"test_number_{t}" for t in range(40))]
+    rows = [
+        [rho, n, *(n + rho + t / 1000 for t in range(40))] for rho in (0.1, 0.2) for n in (5, 9)
+    ]
+    parts = layout.paged(pivot.Table("Wide", header, rows, 2), 80)
+    assert max(part.width for part in parts) <= 82
+    found = {
+        (heading, row[0], name): text
+        for part in parts
+        for heading, own in part.groups
+        for row in own
+        for name, text in zip(part.header[1:], row[1:], strict=True)
+    }
+    assert found == {
+        (f"rho {rho}", str(n), name): f"{value:.3f}"
+        for rho, n, *values in rows
+        for name, value in zip(header[2:], values, strict=True)
+    }
+
+
+def test_halves_round_up_as_in_a_spreadsheet():
+    for count in range(2001):
+        expected = (Decimal(count) / 2000).quantize(Decimal("0.001"), ROUND_HALF_UP)
+        assert pivot.rounded(count / 2000) == str(expected)
+    assert pivot.rounded(-0.0001) == "0.000"
+
+
+def test_a_workbook_that_excel_cannot_open_is_refused():
+    long = pivot.Table("Long", ["n"], [[1]] * 1_048_573)
+    with pytest.raises(ValueError, match="holds 1,048,576 rows"):
+        exports.to_xlsx([long], [], long)
+
+
+@pytest.mark.parametrize(("state", "said"), [("failed", "failed"), ("cancelled", "was cancelled")])
+def test_the_report_of_a_stopped_study_says_so_and_urges_nothing(state, said):
+    whole = corrpower.run(spec(tests=["pearson", "kendall"], n=9, alpha=[0.05, 0.1])).snapshot
+    status = whole.status.model_copy(update={"state": state, "progress": 0.5})
+    half = whole.model_copy(update={"status": status, "spec": whole.spec | {"replicates": 600}})
+    page = corrpower.Results(half).report()
+    assert re.findall("<strong>(.*?)</strong>", page.split(">Methods</h2>")[0]) == [
+        f"This study {said} at 50%."
+    ]
+    assert "Findings at alpha 0.1" in page
+
+
+def test_a_few_scenarios_cover_the_levels_and_a_level_stands_together():
+    levels = {"relationship": ["linear", "cyclic"], "error": ["normal", "skewed"]}
+    blocks = [{"model": "signal_noise", **levels, "strength": s} for s in ("low", "high")]
+    results = corrpower.run(spec(tests="pearson", n=9, scenarios=blocks))
+    table = csv.DictReader(io.StringIO(results.table("csv", columns="test")))
+    assert [row["relationship"] for row in table] == ["linear"] * 4 + ["cyclic"] * 4
+    two = Scene.of(results.snapshot, results.compare(), None).varied(2)
+    assert [series.name for series in two.series] == ["linear, low, normal", "cyclic, high, skewed"]
 
 
 @pytest.mark.parametrize(

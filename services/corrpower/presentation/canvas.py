@@ -134,19 +134,20 @@ def panels(
     titles, title_height = _lines(titles, each)
     headings, heading_height = _lines(headings, (width - left) / 1.15)
     (x,), x_height = _lines([x], width - left)
-    step = height + title_height + (0.3 if headings else 0.2)
+    step = height + title_height + 0.3
+    heading_height += 0.08 * bool(headings)
     block, bottom = rows * step + heading_height, 0.3 + x_height
     top = bottom + block * (len(headings) or 1)
     figure, axes = keyed(width, top, key), []
     for number, heading in enumerate(headings):
-        figure.write(left, top - number * block - 0.2, heading, weight="bold", va="top")
+        figure.write(left, top - number * block - 0.27, heading, weight="bold", va="top")
     for place, title in enumerate(titles):
         number, within = divmod(place, share)
         row, column = divmod(within, columns)
         base = top - number * block - heading_height - (row + 1) * step
         panel = figure.add_panel(left + column * each, base, each - gap, height)
         panel.set_title(title, y=1)
-        panel.tick_params(labelleft=column == 0, labelbottom=within + columns >= share, length=2)
+        panel.tick_params(labelleft=column == 0, length=2)
         axes.append(panel)
     figure.write((left + width - gap) / 2, 0.07, x, ha="center")
     figure.write(0.04, (bottom + top - step + height) / 2, y, va="center", rotation=90)

@@ -10,7 +10,7 @@ from corrpower.presentation.layout import Part, paged, wrap
 from corrpower.presentation.pivot import MARK, Marked, Table
 from corrpower_schema.errors import InputError
 
-_LATEX_LETTERS = 76  # of \footnotesize, in a line of the class `article`
+_LATEX_LETTERS = 84  # of \footnotesize, in a line of the class `article`
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
 _LATEX = str.maketrans(

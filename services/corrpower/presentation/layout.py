@@ -58,18 +58,22 @@ def paged(table: Table, width: int) -> list[Part]:
         return []
     header, groups, left = _grouped(table)
     columns = zip(*(row for _, rows in groups for row in rows), strict=True)
-    widths = [
-        max(
-            min(max(len(word.strip()) for word in words(heading)), _LONGEST_WORD),
-            min(max(map(len, texts)), width // 3),
-            1,
-        )
+    needs = [
+        (max(len(word.strip()) for word in words(heading)), max(map(len, texts)))
         for heading, texts in zip(header, columns, strict=True)
     ]
+    # Long names are wrapped harder if that saves a part.
+    choices = [
+        [max(min(word, _LONGEST_WORD), min(text, most), 1) for word, text in needs]
+        for most in (width // 2, width // 3, width // 5, _LONGEST_WORD)
+    ]
+    widths = min(choices, key=lambda choice: len(_shares(choice, width)))
     shares = [[0, *share] for share in _shares(widths, width)]
+    by = [name for name in table.header[: table.stubs] if name != header[0]]
+    title = table.title + f", by {', '.join(by)}" * (len(by) > 1)
     return [
         Part(
-            table.title + f", part {number} of {len(shares)}" * (len(shares) > 1),
+            title + f", part {number} of {len(shares)}" * (len(shares) > 1),
             [header[c] for c in share],
             [(heading, [[row[c] for c in share] for row in rows]) for heading, rows in groups],
             [left[c] for c in share],

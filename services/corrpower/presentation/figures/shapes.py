@@ -64,7 +64,6 @@ def distributions(scene: Scene) -> Figure | None:
         ticks = [tick for tick in (-0.5, 0, 0.5) if low <= tick <= high]
         panel.set(xlim=(low, high), ylim=(0, None), yticks=[])
         panel.set_xticks(ticks, map("{:g}".format, ticks))
-        panel.tick_params(labelbottom=True)  # the coefficients' ranges differ
     return figure
 
 
