@@ -143,7 +143,7 @@ def test_halves_round_up_as_in_a_spreadsheet():
 def test_a_workbook_that_excel_cannot_open_is_refused():
     long = pivot.Table("Long", ["n"], [[1]] * 1_048_573)
     with pytest.raises(ValueError, match="holds 1,048,576 rows"):
-        exports.to_xlsx([long], [], long)
+        exports.to_xlsx([long], [], pivot.Table("", ["n"], [[1]]))
 
 
 @pytest.mark.parametrize(("state", "said"), [("failed", "failed"), ("cancelled", "was cancelled")])

@@ -49,7 +49,7 @@ class Grid:
         numbers, factors = list(self.snapshot.levels), self.snapshot.factors
         levels = [{f: own.get(f) for f in factors} for own in self.snapshot.levels.values()]
         names = scenario_names(levels)
-        order = reading_order([own.get("label"), *own.values()] for own in levels)
+        order = reading_order([[own.get("label"), *own.values()] for own in levels])
         return {numbers[place]: names[place] for place in order}
 
     def scenario_name(self, cell: CellInfo) -> str:

@@ -43,9 +43,12 @@ def scenario_names(scenarios: Sequence[Levels]) -> list[str]:
     ]
 
 
-def reading_order(keys: Iterable[Sequence[Any]]) -> list[int]:
-    """Places of the keys, such that equal beginnings stand together. Levels keep the order in
-    which they first appear."""
-    ranks: dict[tuple[int, Any], int] = {}
-    ranked = [[ranks.setdefault(level, len(ranks)) for level in enumerate(key)] for key in keys]
-    return sorted(range(len(ranked)), key=ranked.__getitem__)
+def ranking(levels: Iterable[Any]) -> dict[Any, int]:
+    """Levels keep the order in which the study first has them."""
+    return {level: rank for rank, level in enumerate(dict.fromkeys(levels))}
+
+
+def reading_order(keys: Sequence[Sequence[Any]]) -> list[int]:
+    """Places of the keys, such that equal beginnings stand together."""
+    ranks = ranking(level for key in keys for level in enumerate(key))
+    return sorted(range(len(keys)), key=lambda k: [ranks[level] for level in enumerate(keys[k])])

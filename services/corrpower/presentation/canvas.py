@@ -126,7 +126,7 @@ def panels(
     engines take longer than the drawing."""
     if len(titles) > MAX_PANELS:
         raise InputError(f"a figure holds up to {MAX_PANELS} panels; filter the scenarios or tests")
-    left, gap, share = 0.3 if headings else 0.58, 0.14, len(titles) // (len(headings) or 1)
+    left, gap, share = 0.3 if headings else 0.63, 0.14, len(titles) // (len(headings) or 1)
     rows = math.ceil(share / int((width - left) / narrowest))
     columns = math.ceil(share / rows)
     width = min(width, 2.4 + 2.4 * columns)

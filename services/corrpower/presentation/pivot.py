@@ -10,7 +10,7 @@ import numpy as np
 
 from corrpower.aggregator.design import Where, level_text
 from corrpower.aggregator.snapshot import Row
-from corrpower.analysis.naming import reading_order, scenario_names
+from corrpower.analysis.naming import ranking, scenario_names
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import match_name, shown
 
@@ -118,13 +118,13 @@ def pivot(
         raise InputError("a column can go down or across, and only once")
     apart = [name for name in ("alpha", "kind") if name not in down + across]
     free = [name for name in dimensions if name not in down + across + apart]
-    tests = list(dict.fromkeys(row["test"] for row in rows))
     if "label" in free:
         rows, free = _named(rows, free)
+    ranks = {name: ranking(row[name] for row in rows) for name in (*down, *across, *free)}
     groups: dict[tuple[Any, ...], list[Row]] = {}
     for row in sorted(rows, key=lambda row: "kind" in apart and list(_KINDS).index(row["kind"])):
         groups.setdefault(tuple(row[name] for name in apart), []).append(row)
-    return [_table(group, down, across, free, apart, tests, value) for group in groups.values()]
+    return [_table(group, down, across, free, apart, ranks, value) for group in groups.values()]
 
 
 def _named(rows: list[Row], free: Sequence[str]) -> tuple[list[Row], list[str]]:
@@ -144,7 +144,7 @@ def _table(
     across: Sequence[str],
     free: Sequence[str],
     apart: Sequence[str],
-    tests: Sequence[str],
+    ranks: dict[str, dict[Any, int]],
     value: Callable[[Row], Any],
 ) -> Table:
     first = rows[0]
@@ -163,16 +163,13 @@ def _table(
             levels = [f"{n} {level_text(row[n]) or 'none'}".removeprefix("test ") for n in across]
             columns[column] = ", ".join(levels) or "rate"
         lines.setdefault(tuple(row[name] for name in stubs), {})[column] = value(row)
-    keys = list(lines)
-    ordered = [keys[place] for place in reading_order(keys)]
-    places = {test: place for place, test in enumerate(tests)}
-    if list(across) == ["test"]:  # a test may lack the first rows, which are of another kind for it
-        columns = dict(sorted(columns.items(), key=lambda column: places[column[0][0]]))
+    ordered = sorted(lines, key=lambda key: [ranks[n][k] for n, k in zip(stubs, key, strict=True)])
+    order = sorted(columns, key=lambda key: [ranks[n][k] for n, k in zip(across, key, strict=True)])
     smallest = min(row["alpha"] for row in rows)
     return Table(
         title + (f" ({', '.join(fixed)})" if fixed else ""),
-        [*stubs, *columns.values()],
-        [[*key, *map(lines[key].get, columns)] for key in ordered],
+        [*stubs, *map(columns.__getitem__, order)],
+        [[*key, *map(lines[key].get, order)] for key in ordered],
         len(stubs),
         3 if smallest >= 0.01 else len(f"{1 / smallest:.0f}") + 1,
     )
