@@ -28,6 +28,9 @@ class Outcomes:
     estimate: Array
     """The statistic; NaN where the test is undefined."""
     estimate_range: tuple[float, float] | None
+    opposed: Array
+    """Whether the sign is the opposite of the true direction."""
+    p_value: Array | None = None
 
 
 class Measure(ABC):
@@ -64,6 +67,41 @@ class Rejections(Measure):
         return counts | {"rate": rate, "mcse": mcse, "ci_low": low, "ci_high": high}
 
 
+class WrongSign(Measure):
+    sums = ("wrong_sign",)
+
+    def tally(self, outcomes: Outcomes) -> dict[str, Any]:
+        return {"wrong_sign": int(np.count_nonzero(outcomes.rejected & outcomes.opposed))}
+
+    def columns(self, totals: Totals) -> dict[str, Array]:
+        never_stored = np.isnan(totals["wrong_sign"]) & (totals["replicates"] > 0)
+        counts = np.nan_to_num(totals["wrong_sign"]).astype(np.int64)
+        return {"wrong_sign": np.ma.array(counts, mask=never_stored)}
+
+
+class AdjustedRate(Measure):
+    """The power at a size of alpha. It takes two cells, so the aggregator works it out."""
+
+    sums = ("adjusted_rate", "adjusted_mcse")
+    # Equal steps in ln(-ln p), from p = 1e-300 to 0.95; one step moves 0.05 by 7%.
+    _EDGES = np.exp(-np.exp(np.linspace(6.54, -2.96, 381)))
+    bins = len(_EDGES) + 1
+
+    def tally(self, outcomes: Outcomes) -> dict[str, Any]:
+        if outcomes.p_value is None:
+            return {}
+        counted = np.where(outcomes.opposed, 1, np.nan_to_num(outcomes.p_value, nan=1))
+        return {
+            "p_value": np.bincount(self._EDGES.searchsorted(counted), minlength=self.bins).tolist()
+        }
+
+    def columns(self, totals: Totals) -> dict[str, Array]:
+        return {name: totals[name] for name in self.sums}
+
+    def asked_for(self, spec: Mapping[str, Any]) -> bool:
+        return spec.get("nulls") == "matched"
+
+
 class SamplingDistribution(Measure):
     """Of a bounded coefficient, over the replicates where it is defined."""
 
@@ -98,8 +136,8 @@ class SamplingDistribution(Measure):
         return False  # it has a table of its own
 
 
-DISTRIBUTION = SamplingDistribution()
-MEASURES: tuple[Measure, ...] = (Rejections(), DISTRIBUTION)
+ADJUSTED, DISTRIBUTION = AdjustedRate(), SamplingDistribution()
+MEASURES: tuple[Measure, ...] = (Rejections(), WrongSign(), ADJUSTED, DISTRIBUTION)
 
 
 def row_measures(spec: Mapping[str, Any]) -> list[Measure]:

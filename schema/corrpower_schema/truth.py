@@ -1,26 +1,56 @@
-"""What is true of a scenario's population, and what that means for one test."""
+"""What is true of a scenario, and what that means for one test."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Hypothesis = Literal["independence", "zero_correlation"]
 Kind = Literal["type_i_error", "power"]
 
+CLEARLY = 5
+"""What can only be measured differs from zero beyond so many of its standard errors."""
+
 
 @dataclass(frozen=True)
 class Population:
+    """The target: X and Y after their measurement, but before outliers."""
+
     independent: bool
     r: float | None
-    """The correlation of X and Y, if it exists."""
-    ranks_correlate: bool = False
-    """Set where r is zero although the correlation of their ranks is not."""
+    """Their correlation, if it exists."""
+    direction: int = 0
+    """1 or -1 where the relationship is monotone."""
+    measured: bool = False
+    """Whether `independent` was found on a large sample, and not from the model's structure."""
+    samples: Callable[[], tuple[Any, Any]] | None = None
+    """Large samples of X and Y, one to a row; None where symmetry makes every coefficient zero."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What a scenario's data sets are like, outliers included. A test's size depends on it."""
+
+    independent: bool
+    normal: bool
+    """Whether at least one variable is."""
+    tied: bool
 
 
 class Truth(NamedTuple):
     """For one test in one cell."""
 
     null_holds: bool
-    """Whether the test's null hypothesis holds, which makes a rejection an error."""
+    """Whether the test's null hypothesis is true, which makes a rejection an error."""
+    on_edge: bool = False
+    """Whether it only just holds, so that the rate should be alpha and not less."""
+    direction: int = 0
+    """The sign that a rejection must have to be right, or 0 for any."""
+    measured: bool = False
+    """Whether the above rests on a large sample."""
+    exact: bool = False
+    """Whether the test's size in the matching null is at most alpha by construction."""
+    null_key: int = 0
+    """Names the matching null. A cell on the edge with this key and n shows the size there."""
 
     @property
     def kind(self) -> Kind:

@@ -31,6 +31,8 @@ class Work:
     """By the tests' keys."""
     code: Mapping[str, str] = field(default_factory=dict)
     """The digests of the plug-ins that the study was made with."""
+    adjusts: bool = False
+    """Whether tests whose size is not exact are to give their p-values in full."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,6 @@ class Tally:
     test: str
     alpha: float
     decisions: bytes
-    """One bit a replicate, first replicate in the lowest bit."""
+    """One bit a replicate, the first in the lowest: whether it rejected, without a wrong sign."""
     sums: dict[str, float]
     histograms: dict[str, list[int]]

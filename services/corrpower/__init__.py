@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corrpower.aggregator.design import CellInfo, Selection, TestInfo
     from corrpower.aggregator.snapshot import Snapshot
-    from corrpower.analysis.differences import Best, Difference, Estimate
+    from corrpower.analysis.differences import Best, Difference, Estimate, LossToBest
     from corrpower.analysis.single import TestResult, run_test
     from corrpower.analysis.validity import NullRate, Validity
-    from corrpower.analysis.verdicts import Standing
+    from corrpower.analysis.verdicts import Standing, WrongSign
     from corrpower.operations.client import Client
     from corrpower.operations.entry_points import check, connect, run, solve
     from corrpower.operations.protocol import Check, Operations
@@ -33,10 +33,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "corrpower.aggregator.design": "CellInfo Selection TestInfo",
     "corrpower.aggregator.snapshot": "Snapshot",
-    "corrpower.analysis.differences": "Best Difference Estimate",
+    "corrpower.analysis.differences": "Best Difference Estimate LossToBest",
     "corrpower.analysis.single": "TestResult run_test",
     "corrpower.analysis.validity": "NullRate Validity",
-    "corrpower.analysis.verdicts": "Standing",
+    "corrpower.analysis.verdicts": "Standing WrongSign",
     "corrpower.operations.client": "Client",
     "corrpower.operations.entry_points": "check connect run solve",
     "corrpower.operations.protocol": "Check Operations",
@@ -63,6 +63,7 @@ __all__ = [
     "Difference",
     "Estimate",
     "InputError",
+    "LossToBest",
     "NullRate",
     "Operations",
     "Problem",
@@ -81,6 +82,7 @@ __all__ = [
     "UnavailableError",
     "UnknownStudyError",
     "Validity",
+    "WrongSign",
     "check",
     "connect",
     "run",

@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from corrpower.analysis.comparison import MAX_LOSS
 from tests.support.commands import printed
 
 RELEASE = Path(__file__).parent / "0.1.0"
@@ -37,10 +38,15 @@ def ids(database_url, monkeypatch):
 
 
 def assert_holds(now, then, place):
-    """Every old key has its old value. Keys may be added, and advice reworded."""
+    """Every old key has its old value. Keys may be added, and advice follows today's rule."""
     if isinstance(then, dict):
         assert then.keys() <= now.keys(), place
-        for key in then.keys() - {"advice"}:
+        # That rule lets a test's best gain, and not its mean one, make up for its worst loss.
+        rejudged = then.get("verdict") in ("risky", "undecided") and (
+            then["mean_gain"]["low"] < then["worst_loss"]["high"]
+            and then["worst_loss"]["low"] <= MAX_LOSS
+        )
+        for key in then.keys() - {"advice", "verdict" if rejudged else ""}:
             assert_holds(now[key], then[key], f"{place}.{key}")
     elif isinstance(then, list):
         assert len(now) == len(then), place

@@ -18,7 +18,7 @@ LOG_VARIANCE = math.log(2)
 def sample(entry, n=200):
     scenario = catalog().scenario(entry)
     assert catalog().scenario(scenario.entry()) == scenario
-    return scenario.population(n), *(v.ravel() for v in scenario.replicates(1, n, 0, 400_000 // n))
+    return scenario.population(), *(v.ravel() for v in scenario.replicates(1, n, 0, 400_000 // n))
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,6 @@ def sample(entry, n=200):
         ({"floor": {"x": 0.5}}, 0.25 / math.sqrt(0.5 - 0.5 / math.pi)),
         ({"ceiling": {"y": 0.5}}, 0.25 / math.sqrt(0.5 - 0.5 / math.pi)),
         ({"range_restriction": 0.5}, 0.5 * TOP_HALF_SD / math.sqrt(0.75 + 0.25 * TOP_HALF_SD**2)),
-        ({"outliers": {"share": 0.1, "size": 4}}, 0.5 / math.sqrt(1 + 0.09 * 16)),
-        ({"outliers": {"count": 20, "size": 4, "place": "opposite"}}, (0.5 - 1.44) / 2.44),
         ({"distribution": "uniform"}, 6 / math.pi * math.asin(0.25)),
         ({"distribution": {"y": "uniform"}}, 0.5 * math.sqrt(3 / math.pi)),
         ({"distribution": {"name": "bernoulli", "p": 0.5}}, 1 / 3),
@@ -77,11 +75,16 @@ def test_any_scipy_margin(written, frozen):
 
 
 @pytest.mark.parametrize(
-    ("place", "kind"), [("x", "type_i_error"), ("y", "type_i_error"), ("both", "power")]
+    ("outliers", "observed"),
+    [
+        ({"share": 0.1, "size": 4}, 0.5 / math.sqrt(1 + 0.09 * 16)),
+        ({"count": 20, "size": 4, "place": "opposite"}, (0.5 - 1.44) / 2.44),
+    ],
 )
-def test_shared_outliers_are_dependence(place, kind):
-    block = {"model": "bivariate", "rho": 0, "likert": 5, "outliers": {"count": 1, "place": place}}
-    assert {cell.truths[0].kind for cell in study_of(spec(scenarios=block)).cells} == {kind}
+def test_outliers_move_the_data_but_not_the_target(outliers, observed):
+    population, x, y = sample(HALF | {"outliers": outliers})
+    assert population.r == 0.5
+    assert np.corrcoef(x, y)[0, 1] == pytest.approx(observed, abs=0.008)
 
 
 def test_options_are_factors_with_readable_levels():
@@ -183,7 +186,7 @@ UNEVEN = {"relationship": "mean_independence", "error": "heteroscedastic"}
 )
 def test_what_is_left_of_a_symmetric_dependence(entry, independent):
     population = (
-        catalog().scenario({"model": "signal_noise", "strength": "low", **entry}).population(9)
+        catalog().scenario({"model": "signal_noise", "strength": "low", **entry}).population()
     )
     assert (population.independent, population.r) == (independent, 0)
 

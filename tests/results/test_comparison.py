@@ -63,10 +63,10 @@ def test_a_test_that_rejects_too_often_is_kept_out():
     ]
 
 
-def test_without_a_null_cell_validity_is_unknown():
-    found = corrpower.run(spec(scenarios=LINE)).compare()
-    assert {validity.status for validity in found.validity} == {"unknown"}
-    assert "unknown whether any test holds" in found.advice[-1]
+def test_without_a_null_cell_only_an_exact_size_is_valid():
+    found = corrpower.run(spec(scenarios=LINE, tests=["pearson", "dcor", "winsorized"])).compare()
+    assert [validity.status for validity in found.validity] == ["valid", "valid", "unknown"]
+    assert found.advice[1].startswith("The size of winsorized is unchecked for")
 
 
 def test_no_winner_is_claimed_within_monte_carlo_error():

@@ -23,7 +23,7 @@ def test_strength_is_the_share_of_variance_explained(relationship, strength, sha
     scenario, x, y = big_sample(model="signal_noise", relationship=relationship, strength=strength)
     signal = dict(zip(SHAPES, [2 * x, -(x**2), -np.exp(-x), np.sin(3 * x)], strict=True))
     assert 1 - np.var(y - signal[relationship]) / np.var(y) == pytest.approx(share, abs=0.006)
-    assert np.corrcoef(x, y)[0, 1] == pytest.approx(scenario.population(10).r, abs=0.008)
+    assert np.corrcoef(x, y)[0, 1] == pytest.approx(scenario.population().r, abs=0.008)
 
 
 @pytest.mark.parametrize("error", ERRORS)
@@ -54,7 +54,7 @@ def test_the_moderator_flips_the_slope_half_the_time():
 def test_bivariate_margins_and_correlation(distribution, margin):
     scenario, x, y = big_sample(model="bivariate", distribution=distribution, rho=0.6)
     assert stats.kstest(y[:200_000], margin.cdf).pvalue > 1e-3
-    assert np.corrcoef(x, y)[0, 1] == pytest.approx(scenario.population(10).r, abs=0.004)
+    assert np.corrcoef(x, y)[0, 1] == pytest.approx(scenario.population().r, abs=0.004)
 
 
 def test_t_margins_are_independent_at_rho_zero():

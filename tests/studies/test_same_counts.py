@@ -94,8 +94,9 @@ def test_two_engine_versions_are_never_summed(studies):
     assert finish(studies, done) == expected
     with pytest.raises(ConflictError, match="engine version 0"):
         studies.extend(done.id, {"n": 9})
-    with pytest.raises(ConflictError, match="under another name"):
+    with pytest.raises(ConflictError, match="makes a new study"):
         finish(studies, unfinished)
+    assert studies.resume(spec())[1].id != done.id
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])

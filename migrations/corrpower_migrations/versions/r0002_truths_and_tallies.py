@@ -17,7 +17,6 @@ _SUMS = ("rejections", "undefined", "positive", "total", "total_squares")
 def upgrade() -> None:
     _move_kinds_to_truths()
     _move_counts_to_tallies()
-    _rename_assignments()
     op.create_index(op.f("ix_studies_submitted_fingerprint"), "studies", ["submitted_fingerprint"])
 
 
@@ -34,13 +33,18 @@ def _move_kinds_to_truths() -> None:
         sa.Column("cell", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("test", sa.Text(), nullable=False),
         sa.Column("null_holds", sa.Boolean(), nullable=False),
+        sa.Column("on_edge", sa.Boolean(), nullable=False),
+        sa.Column("direction", sa.Integer(), nullable=False),
+        sa.Column("measured", sa.Boolean(), nullable=False),
+        sa.Column("exact", sa.Boolean(), nullable=False),
+        sa.Column("null_key", sa.BigInteger(), nullable=False),
         _part_of("cells", "cell", "fk_truths_cells"),
         sa.PrimaryKeyConstraint("study", "cell", "test", name=op.f("pk_truths")),
     )
     studies = sa.table("studies", sa.column("id"), sa.column("tests", sa.JSON))
     copy = sa.text(
-        "INSERT INTO truths (study, cell, test, null_holds) "
-        "SELECT study, number, :test, kind = 'type_i_error' FROM cells WHERE study = :study"
+        "INSERT INTO truths SELECT study, number, :test, kind = 'type_i_error', "
+        "kind = 'type_i_error', 0, false, false, 0 FROM cells WHERE study = :study"
     )
     for study, tests in op.get_bind().execute(studies.select()).all():
         op.get_bind().execute(copy, [{"study": study, "test": test["key"]} for test in tests])
@@ -74,13 +78,3 @@ def _tally(count: sa.RowMapping) -> dict[str, Any]:
         "sums": {name: count[name] for name in _SUMS if count[name] is not None},
         "histograms": {"estimate": struct.unpack("<100I", histogram)} if histogram else {},
     }
-
-
-def _rename_assignments() -> None:
-    lists = sa.table(
-        "worklists", *map(sa.column, ("study", "number")), sa.column("content", sa.JSON)
-    )
-    for study, number, content in op.get_bind().execute(lists.select()).all():
-        content["assignments"] = content.pop("measures")
-        this_one = lists.update().where(lists.c.study == study, lists.c.number == number)
-        op.get_bind().execute(this_one.values(content=content))

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
-from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.fields import Section, canonical_keys, match_name
-from corrpower_schema.truth import Hypothesis, Population, Truth
+from corrpower_schema.truth import Hypothesis, Population, Sampling, Truth
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class TestDeclaration(Section):
     name: ClassVar[str]
     quadratic: ClassVar[bool] = False
     """Whether time or memory grows with the square of n, which lowers the largest n."""
+    rank_based: ClassVar[bool] = False
+    """Whether it sees ranks alone."""
     coefficient_range: ClassVar[tuple[float, float] | None] = None
     """The bounds of the statistic, if it has any."""
     example: ClassVar[dict[str, Any]] = {}
@@ -50,17 +51,13 @@ class TestDeclaration(Section):
         """Whose correlation the test asks about, if it asks about any."""
         return None
 
+    @abstractmethod
     def truth(self, population: Population, hypothesis: Hypothesis) -> Truth:
-        if hypothesis == "independence" or population.independent:
-            return Truth(population.independent)
-        if population.r is None:
-            raise InputError("zero_correlation cannot be tested where no correlation exists")
-        if population.r == 0 and population.ranks_correlate and self.correlation_tested == "ranks":
-            raise InputError(
-                f"X and Y are uncorrelated here but their ranks are not, so {self.name} does not "
-                "test zero_correlation"
-            )
-        return Truth(population.r == 0)
+        """Whether the null hypothesis holds, and the direction. The cell adds the rest."""
+
+    def exact(self, sampling: Sampling, n: int) -> bool:
+        """Whether its size is at most alpha by construction, given independent X and Y."""
+        return False
 
     @property
     def permutation_count(self) -> int:
@@ -91,7 +88,15 @@ class ScenarioDeclaration(Section):
     model: ClassVar[str]
 
     @abstractmethod
-    def population(self, n: int) -> Population: ...
+    def population(self) -> Population: ...
+
+    @abstractmethod
+    def matching_null(self, hypothesis: Hypothesis) -> Self | None:
+        """The same but for what the hypothesis is about; None if no such scenario can be built."""
+
+    @abstractmethod
+    def sampling(self, null: Self) -> Sampling:
+        """What the data sets of its matching null are like."""
 
     @property
     @abstractmethod

@@ -7,7 +7,7 @@ from corrpower_schema.spec.fields import canonical_keys
 from corrpower_schema.spec.study import Study, resolve_study
 
 _ADDED_TO = ("n", "alpha", "tests", "scenarios")
-_FIXED = ("seed", "permutations", "resampling_risk", "hypothesis")
+_FIXED = ("seed", "permutations", "resampling_risk", "hypothesis", "nulls")
 
 
 def extend_study(earlier: Study, addition: object, catalog: AnyCatalog, limits: Limits) -> Study:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from corrpower_schema.settings import Settings
+from corrpower_schema.spec.cells import Cell
 from corrpower_schema.spec.declarations import Level
-from corrpower_schema.spec.study import Cell, Study, check_limit
+from corrpower_schema.spec.study import Study, check_limit
 from corrpower_schema.work import Assignment
 
 # Bounds a chunk's memory where replicates are very cheap.
@@ -53,15 +55,20 @@ def plan_study(study: Study, settings: Settings, earlier: Study | None = None) -
     known_cells = {(c.scenario_key, c.n) for c in earlier.cells} if earlier else set()
     known = {(t.key, a) for t in earlier.tests for a in earlier.spec.alpha} if earlier else set()
     worklists = [_assignments(study, set())] + ([_assignments(study, known)] if earlier else [])
-    costs = [{n: _seconds(study, w, n) for n in study.spec.n} for w in worklists]
+
+    @cache
+    def cost(worklist: int, n: int, in_full: tuple[bool, ...]) -> float:
+        return _seconds(study, worklists[worklist], n, in_full)
+
     spans = []
     for cell in study.cells:
         done = (
             earlier.spec.replicates if earlier and (cell.scenario_key, cell.n) in known_cells else 0
         )
+        in_full = tuple(not t.exact for t in cell.truths) if study.spec.nulls == "matched" else ()
         for worklist, (start, stop) in enumerate([(done, study.spec.replicates), (0, done)]):
             if start < stop and worklists[worklist]:
-                seconds = cell.scenario.seconds(cell.n) + costs[worklist][cell.n]
+                seconds = cell.scenario.seconds(cell.n) + cost(worklist, cell.n, in_full)
                 size = min(max(1.0, settings.chunk_seconds / seconds), _MAX_CHUNK_REPLICATES)
                 parts = math.ceil((stop - start) / size)
                 spans.append(Span(cell, worklist, start, stop, seconds, parts))
@@ -79,8 +86,13 @@ def _assignments(study: Study, known: set[tuple[str, float]]) -> list[Assignment
     ]
 
 
-def _seconds(study: Study, assignments: list[Assignment], n: int) -> float:
-    """Alphas share their permutations, so the smallest sets the cost."""
+def _seconds(study: Study, worklist: list[Assignment], n: int, in_full: tuple[bool, ...]) -> float:
+    """Alphas share their permutations, so the smallest sets the cost, unless all are needed."""
     tests = {test.key: test.test for test in study.tests}
-    risk = study.spec.resampling_risk
-    return sum(tests[a.key].seconds(n, Level.of(min(a.alphas), risk)) for a in assignments)
+    risks = {key: 0.0 for key, needed in zip(tests, in_full, strict=False) if needed}
+    return sum(
+        tests[a.key].seconds(
+            n, Level.of(min(a.alphas), risks.get(a.key, study.spec.resampling_risk))
+        )
+        for a in worklist
+    )

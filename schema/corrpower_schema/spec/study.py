@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from corrpower_schema.errors import InputError, Problem
 from corrpower_schema.measures import row_columns
 from corrpower_schema.settings import Limits
+from corrpower_schema.spec.cells import Cell, cells_of
 from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration, TestDeclaration
 from corrpower_schema.spec.fields import (
     Section,
@@ -22,7 +23,6 @@ from corrpower_schema.spec.fields import (
     shown,
 )
 from corrpower_schema.spec.top_level import StudySpec
-from corrpower_schema.truth import Truth
 
 T = TypeVar("T")
 
@@ -50,16 +50,6 @@ class StudyTest:
 
 
 @dataclass(frozen=True)
-class Cell:
-    scenario: ScenarioDeclaration
-    scenario_key: str
-    n: int
-    population_r: float | None
-    truths: Sequence[Truth]
-    """One for each of the study's tests."""
-
-
-@dataclass(frozen=True)
 class Study:
     spec: StudySpec
     """In canonical spelling, as plain JSON data."""
@@ -79,15 +69,14 @@ class Study:
         return digest([settings, tests, [s.entry() for s in self.scenarios.values()]])
 
 
-def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
+def resolve_study(
+    data: object, catalog: AnyCatalog, limits: Limits, sizes_are_final: bool = True
+) -> Study:
     spec = StudySpec.parse(data)
     check_limit(spec.replicates, limits.max_replicates, "replicates", "replicates")
     check_limit(spec.permutations, limits.max_permutations, "permutations", "permutations")
     blocks = _each("scenarios", spec.scenarios, _factor_levels)
-    size = len(spec.n) * sum(math.prod(map(len, block.values())) for block in blocks)
-    check_limit(size, limits.max_cells, "cells (scenarios times sample sizes)", "scenarios")
-    rows = size * len(spec.tests) * len(spec.alpha)
-    check_limit(rows, limits.max_rows, "result rows (cells times tests times alphas)", "tests")
+    _check_size(sum(math.prod(map(len, block.values())) for block in blocks), spec, limits)
 
     written = _each("tests", spec.tests, lambda entry: _read_test(entry, spec, catalog, limits))
     tests = label_tests([(t.with_default_permutations(spec.permutations), n) for t, n in written])
@@ -104,15 +93,21 @@ def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
     def new_cells(block: list[ScenarioDeclaration]) -> Iterator[Cell]:
         for scenario in block:
             if scenarios.setdefault(key := digest(scenario.identity()), scenario) is scenario:
+                if sizes_are_final and (n := min(spec.n)) < scenario.min_n:
+                    raise InputError(f"this scenario needs n of at least {scenario.min_n}, got {n}")
                 check_factor_names(factors := scenario.factors(), columns)
                 if looks.setdefault(digest([scenario.model, factors]), key) != key:
                     raise InputError(
                         "two scenarios would look the same in a table; "
                         "give their pilot columns a `label` each"
                     )
-                yield from (_cell(scenario, key, n, spec, tests) for n in spec.n)
+                yield from cells_of(scenario, key, spec, [test.test for test in tests])
 
     cells = _each("scenarios", expanded, lambda block: list(new_cells(block)))
+    if spec.nulls == "matched":
+        nulls = [list(_missing_nulls(block, spec)) for block in cells]
+        cells += _each("scenarios", nulls, lambda block: list(new_cells(block)))
+        _check_size(len(scenarios), spec, limits)
     canonical = {
         "tests": [t.entry() | ({"label": label} if label else {}) for t, label in written],
         "scenarios": list(map(_canonical_block, blocks, expanded)),
@@ -125,13 +120,29 @@ def resolve_study(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
 
 def resolve_without_n(data: object, catalog: AnyCatalog, limits: Limits) -> Study:
     """For a spec whose n is still to be found. Its cells stand at a provisional one."""
-    return resolve_study(canonical_keys(data) | {"n": _PROVISIONAL_N}, catalog, limits)
+    given = canonical_keys(data) | {"n": _PROVISIONAL_N, "nulls": "given"}
+    return resolve_study(given, catalog, limits, sizes_are_final=False)
 
 
 def check_limit(value: int, limit: int, what: str, *place: str | int) -> None:
     if value > limit:
         amount = f"{value:,}" if value < 10**18 else "over 10^18"
         raise InputError(f"{amount} {what} is more than the limit of {limit:,}", *place)
+
+
+def _check_size(scenarios: int, spec: StudySpec, limits: Limits) -> None:
+    cells = scenarios * len(spec.n)
+    check_limit(cells, limits.max_cells, "cells (scenarios times sample sizes)", "scenarios")
+    rows = cells * len(spec.tests) * len(spec.alpha)
+    check_limit(rows, limits.max_rows, "result rows (cells times tests times alphas)", "tests")
+
+
+def _missing_nulls(cells: Sequence[Cell], spec: StudySpec) -> Iterator[ScenarioDeclaration]:
+    for cell in cells[:: len(spec.n)]:
+        null = cell.scenario.matching_null(spec.hypothesis)
+        # Measurement can give a would-be null a correlation of its own.
+        if null and not all(truth.on_edge for truth in cell.truths) and not null.population().r:
+            yield null
 
 
 def check_factor_names(factors: Collection[str], columns: Collection[str]) -> None:
@@ -263,16 +274,6 @@ def _expand(
             )
         scenario.check()
         yield scenario
-
-
-def _cell(
-    scenario: ScenarioDeclaration, key: str, n: int, spec: StudySpec, tests: Sequence[StudyTest]
-) -> Cell:
-    if n < scenario.min_n:
-        raise InputError(f"this scenario needs n of at least {scenario.min_n}, got {n}")
-    population = scenario.population(n)
-    truths = [test.test.truth(population, spec.hypothesis) for test in tests]
-    return Cell(scenario, key, n, population.r, truths)
 
 
 def _canonical_block(

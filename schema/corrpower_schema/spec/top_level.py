@@ -1,6 +1,6 @@
 """The top level of a study spec. `study.py` resolves its tests and scenarios."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -30,6 +30,8 @@ class StudySpec(Section):
     """The chance allowed that stopping early changes a decision; alpha / 500 if not given."""
     hypothesis: Annotated[Hypothesis, Choice] = "independence"
     """The null hypothesis, which decides which cells show type I error."""
+    nulls: Annotated[Literal["given", "matched"], Choice] = "given"
+    """`matched` adds each scenario's matching null, and the power at a size of exactly alpha."""
     n: Annotated[list[Count], Field(min_length=1), _LISTED, _DISTINCT]
     """Sample sizes."""
     tests: Annotated[list[Any], Field(min_length=1, max_length=100), _LISTED]

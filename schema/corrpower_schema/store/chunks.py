@@ -105,8 +105,8 @@ def claim(
     )
     known = {test: Truth(*fields) for test, *fields in stored}
     seed, risk = worklist["seed"], worklist["resampling_risk"]
-    code = worklist.get("code", {})
-    return Work(seed, risk, scenario, n, chunk.start, chunk.stop, assignments, known, code)
+    code, adjusts = worklist.get("code", {}), worklist["adjusts"]
+    return Work(seed, risk, scenario, n, chunk.start, chunk.stop, assignments, known, code, adjusts)
 
 
 def renew(connection: Connection, tickets: Collection[Ticket], lease_seconds: float) -> set[Ticket]:

@@ -62,8 +62,8 @@ def page(connection: Connection, limit: int, offset: int, engine_version: int) -
 def other_engine(study_id: str, theirs: int, ours: int) -> str:
     return (
         f"study {study_id} was started with engine version {theirs}, and this is version {ours}, "
-        "which would give other counts. Its results stay readable. To compute more, use the "
-        "release that started it, or run the spec afresh under another name"
+        "which would give other results. Its own stay readable. To compute more, run the spec "
+        "again, which makes a new study"
     )
 
 

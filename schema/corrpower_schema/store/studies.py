@@ -127,6 +127,7 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
 
     first_worklist = count_rows(connection, worklists, study_id)
     settings = {"seed": study.spec.seed, "resampling_risk": study.spec.resampling_risk}
+    settings["adjusts"] = study.spec.nulls == "matched"
     for number, assignments in enumerate(plan.worklists, first_worklist):
         content = settings | {"code": study.code, "assignments": list(map(asdict, assignments))}
         connection.execute(

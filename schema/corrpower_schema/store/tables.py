@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     CheckConstraint,
     Column,
@@ -100,6 +101,11 @@ truths = Table(
     Column("cell", Integer, primary_key=True, autoincrement=False),
     Column("test", Text, primary_key=True),
     Column("null_holds", Boolean, nullable=False),
+    Column("on_edge", Boolean, nullable=False),
+    Column("direction", Integer, nullable=False),
+    Column("measured", Boolean, nullable=False),
+    Column("exact", Boolean, nullable=False),
+    Column("null_key", BigInteger, nullable=False),
     _refers_to("cell", "cells"),
 )
 

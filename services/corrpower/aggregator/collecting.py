@@ -9,9 +9,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from corrpower.aggregator.design import CellInfo, Design, TestInfo, Where
+from corrpower.aggregator.matching import Matching, adjusted_power
 from corrpower.aggregator.pairing import Decisions, covariance
 from corrpower.aggregator.snapshot import Detail, Snapshot
-from corrpower_schema.measures import DISTRIBUTION, Array, row_measures
+from corrpower_schema.measures import ADJUSTED, DISTRIBUTION, Array, row_measures
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.study import Study
 from corrpower_schema.store import progress, studies, tallies
@@ -35,7 +36,11 @@ def take_snapshot(
         described = studies.described(as_asked) if as_asked else study._mapping
         spec, cells = described["spec"], tallies.study_cells(connection, study_id)
         whole = _design(connection, study_id, described, cells, as_asked)
-        design = whole.narrowed(whole.select(where))
+        chosen, adjusts = whole.select(where), ADJUSTED.asked_for(spec)
+        if adjusts:  # a cell's matching null has its n, but may not pass the filter
+            sizes = {whole.cells[c].n for c in chosen.cells}
+            chosen = chosen._replace(cells=whole.select({"n": list(sizes)}).cells)
+        design = whole.narrowed(chosen)
         numbers = None if len(design.cells) == len(cells) else [c.number for c in design.cells]
         keys = [test.key for test in design.tests]
         part = tallies.Part(study_id, numbers, keys, design.alphas, spec["replicates"])
@@ -47,10 +52,9 @@ def take_snapshot(
         truths = tallies.cell_truths(connection, part, Truth._fields)
         totals = tallies.totals(connection, part, names)
         decisions = tallies.decisions(connection, part) if "pairing" in details else None
-        histograms = None
-        if "distributions" in details:  # each alpha stores the same ones
-            one_alpha = replace(part, alphas=design.alphas[:1])
-            histograms = tallies.histograms(connection, one_alpha, "estimate")
+        one_alpha = replace(part, alphas=design.alphas[:1])  # each stores the same histograms
+        wanted = {"estimate": "distributions" in details, "p_value": adjusts}
+        histograms = {n: tallies.histograms(connection, one_alpha, n) for n in wanted if wanted[n]}
 
     axes = _Axes(design)
     summed = axes.arranged(totals, 3, ["replicates", *names], np.nan)
@@ -63,9 +67,30 @@ def take_snapshot(
         truths=axes.arranged(truths, 2, Truth._fields),
         totals=summed | {"replicates": np.nan_to_num(summed["replicates"])},
         covariance=None if decisions is None else axes.covariance(decisions),
-        histogram=None if histograms is None else axes.histogram(histograms),
+        histogram=axes.histogram(histograms["estimate"], DISTRIBUTION.bins)
+        if wanted["estimate"]
+        else None,
     )
+    if adjusts:
+        _adjust(snapshot, axes.histogram(histograms["p_value"], ADJUSTED.bins))
     return snapshot.only(where) if where else snapshot
+
+
+def _adjust(snapshot: Snapshot, p_values: Array) -> None:
+    """Fills in the adjusted rates. A test whose size is exact keeps its power as it is."""
+    truths, totals = snapshot.truths, snapshot.totals
+    rate, error = totals["adjusted_rate"], totals["adjusted_mcse"]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        power = (totals["rejections"] - totals["wrong_sign"]) / totals["replicates"]
+        kept = truths["exact"] & ~truths["null_holds"]
+        rate[kept], error[kept] = (
+            power[kept],
+            np.sqrt(power * (1 - power) / totals["replicates"])[kept],
+        )
+    nulls = Matching(truths, [cell.n for cell in snapshot.cells]).pooled(p_values)
+    for c, t in np.argwhere(~truths["exact"] & ~truths["null_holds"]):
+        for a, alpha in enumerate(snapshot.alphas):
+            rate[c, t, a], error[c, t, a] = adjusted_power(p_values[c, t], nulls[c, t], alpha)
 
 
 def _design(
@@ -128,8 +153,8 @@ class _Axes:
             matrices[cell_places[cell]] = covariance(parts, alphas, tests)
         return matrices
 
-    def histogram(self, records: Sequence[Record]) -> Array:
-        counts = np.zeros((*self._shape[:2], DISTRIBUTION.bins), np.int64)
+    def histogram(self, records: Sequence[Record], bins: int) -> Array:
+        counts = np.zeros((*self._shape[:2], bins), np.int32)
         for cell, test, _, histogram in records:
-            counts[self._places[0][cell], self._places[1][test]] += histogram or 0
+            counts[self._places[0][cell], self._places[1][test]] += np.int32(histogram or 0)
         return counts

@@ -58,6 +58,11 @@ class Snapshot(Design, frozen=True):
     def partial(self) -> bool:
         return bool((self.totals["replicates"] < self.spec["replicates"]).any())
 
+    @property
+    def first_engine(self) -> bool:
+        """Whether release 0.1.0 labelled its cells, each with one kind for all tests."""
+        return self.status.engine_version == 1
+
     def only(self, where: Where | None) -> Self:
         """Without the cells, tests and alphas that have no row under the filter."""
         chosen = self.select(where)

@@ -4,50 +4,76 @@ from collections.abc import Iterator, Sequence
 
 from corrpower.analysis.verdicts import Standing, Verdicts
 
+_SCENARIOS_NAMED = 3
+
 
 def listed(names: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def advise(comparison: Verdicts) -> list[str]:
-    caveat = ["The study is unfinished, so this may change."] if comparison.partial else []
-    return [*_on_power(comparison), *_on_validity(comparison), *caveat]
+def advise(found: Verdicts) -> list[str]:
+    lines = [*_on_choice(found), *_on_the_others(found), *_on_validity(found)]
+    if found.labelled_by:
+        lines.append(
+            f"The cells were labelled by corrpower {found.labelled_by}, which took outliers as "
+            "part of the population, ignored signs, and let any null scenario vouch for all. "
+            "Run the spec again for today's labels."
+        )
+    return lines + ["The study is unfinished, so this may change."] * found.partial
 
 
 def _record(standing: Standing) -> str:
-    loss = standing.worst_loss.value
+    gain, loss = standing.mean_gain.value, standing.worst_loss.value
+    mean = f"{'gains' if gain > 0 else 'loses'} {abs(gain):.2f}"
+    mean = mean if abs(gain) >= 0.005 else "has about the same power"
     worst = f"loses {loss:.2f} at worst" if loss >= 0.005 else "loses nothing in any cell"
-    return f"{standing.test} gains {standing.mean_gain.value:.2f} on average and {worst}"
+    # Where the mean alone would not explain the verdict.
+    best = f", gains {standing.best_gain.value:.2f} at best," * (0 < gain < loss)
+    return f"{standing.test} {mean} on average{best} and {worst}"
 
 
-def _on_power(comparison: Verdicts) -> Iterator[str]:
-    base = comparison.baseline
-    if not comparison.standings:
+def _records(standings: Sequence[Standing]) -> str:
+    return "; ".join(map(_record, standings))
+
+
+def _on_choice(found: Verdicts) -> Iterator[str]:
+    base, chosen = found.baseline, found.with_verdict("recommended")
+    use = f"For these scenarios, use {listed(found.recommended or [''], 'or')}."
+    slightly_better = [
+        s.test
+        for s in found.with_verdict("no_gain")
+        if s.test in found.valid and s.mean_gain.low > 0 and s.worst_loss.low <= found.max_loss
+    ]
+    if not found.standings:
         yield "There is nothing to compare: that takes two tests and a cell with dependence."
-        return
-    chosen, undecided = comparison.with_verdict("recommended"), comparison.with_verdict("undecided")
-    if chosen:
-        yield (
-            f"For these scenarios, use {listed(comparison.recommended, 'or')}. In power against "
-            f"{base}, {'; '.join(map(_record, chosen))}."
-        )
-        yield from _between(chosen, comparison)
-    elif base in comparison.invalid:
-        yield f"The baseline {base} is not valid here, so compare again with a baseline that is."
-    elif undecided:
+    elif base in found.invalid and chosen:
+        reason = "No other test is valid" if len(found.valid) == 1 else "No valid test does better"
+        yield f"{use} {reason}, and the baseline {base} rejects too often."
+    elif base in found.invalid:
+        yield "No test can be recommended: none is shown to hold its error rate in these scenarios."
+    elif chosen:
+        yield f"{use} In power against {base}, {_records(chosen)}."
+        yield from _between(chosen, found)
+    elif base not in found.valid:
+        yield f"No valid test clearly beats {base}, but its own size is unchecked (see below)."
+        if safest := [loss for loss in found.losses_to_best if loss.test in found.valid]:
+            best = min(safest, key=lambda loss: loss.worst_loss.value)
+            yield f"Of the tests that are shown to be valid, {best.test} risks the least power."
+    elif found.with_verdict("undecided") or found.with_verdict("unchecked"):
         yield f"No test is clearly a better choice than {base} for these scenarios."
+    elif slightly_better:
+        yield (
+            f"For these scenarios, use {listed([*slightly_better, base], 'or')}: {base} has less "
+            "power on average, but by under 0.01."
+        )
     else:
         yield f"For these scenarios, stay with {base}: no valid test gains enough at little risk."
-    if undecided:
-        yield f"Too close to call without more replicates: {'; '.join(map(_record, undecided))}."
-    if risky := comparison.with_verdict("risky"):
-        yield f"Better on average, but at a price: {'; '.join(map(_record, risky))}."
 
 
-def _between(chosen: Sequence[Standing], comparison: Verdicts) -> Iterator[str]:
+def _between(chosen: Sequence[Standing], found: Verdicts) -> Iterator[str]:
     """Names a leader on either count only if it is clear of all the others."""
     names = {standing.test for standing in chosen}
-    pairs = [pair for pair in comparison.pairs if {pair.test, pair.other} <= names]
+    pairs = [pair for pair in found.pairs if {pair.test, pair.other} <= names]
     if not pairs:
         return
     safest, *rest = chosen
@@ -60,17 +86,45 @@ def _between(chosen: Sequence[Standing], comparison: Verdicts) -> Iterator[str]:
     yield f"Of these, {listed(leads)}{tie}." if leads else "They tie within Monte Carlo error."
 
 
-def _on_validity(comparison: Verdicts) -> Iterator[str]:
-    for found in comparison.validity:
-        if found.status == "invalid":
-            worst = max((cell for cell in found.cells if cell.too_high), key=lambda cell: cell.rate)
+def _on_the_others(found: Verdicts) -> Iterator[str]:
+    if found.baseline not in found.invalid:
+        if undecided := found.with_verdict("undecided"):
+            yield f"Too close to call without more replicates: {_records(undecided)}."
+        if unchecked := found.with_verdict("unchecked"):
+            yield f"Not recommended while their size is unchecked: {_records(unchecked)}."
+        if risky := [s for s in found.with_verdict("risky") if s.mean_gain.low > 0]:
+            yield f"Better on average, but at a price: {_records(risky)}."
+        for standing in found.with_verdict("excess_size"):
             yield (
-                f"Do not use {found.test}: at alpha {comparison.alpha:g} its type I error reaches "
-                f"{worst.rate:.3g} ({comparison.cells[worst.cell]})."
+                f"{standing.test} rejects more often than {found.baseline}, but that is excess "
+                "size and no gain: it also does so where the null hypothesis holds."
             )
-    if unknown := [found.test for found in comparison.validity if found.status == "unknown"]:
-        whose = "any test" if len(unknown) == len(comparison.validity) else listed(unknown)
-        yield f"Without results for a null scenario, it is unknown whether {whose} holds its alpha."
-    elif len(comparison.invalid) < len(comparison.validity):
-        other = "other " if comparison.invalid else ""
-        yield f"No {other}test's type I error is clearly above 1.2 times alpha."
+    for wrong in found.wrong_signs:
+        yield (
+            f"{wrong.test} rejects with the wrong sign in up to {wrong.share:.1%} of the samples "
+            f"({found.cells[wrong.cell]}). Those rejections do not count as power."
+        )
+
+
+def _on_validity(found: Verdicts) -> Iterator[str]:
+    unchecked: dict[tuple[str, ...], list[str]] = {}
+    for own in found.validity:
+        if own.status == "invalid":
+            worst = max((cell for cell in own.cells if cell.too_high), key=lambda cell: cell.rate)
+            yield (
+                f"Do not use {own.test}: at alpha {found.alpha:g} its type I error reaches "
+                f"{worst.rate:.3g} ({found.cells[worst.cell]})."
+            )
+        elif own.unchecked:
+            names = tuple(dict.fromkeys(found.scenarios[cell] for cell in own.unchecked))
+            unchecked.setdefault(names, []).append(own.test)
+    for names, tests in unchecked.items():
+        more = len(names) - _SCENARIOS_NAMED
+        where = "; ".join(names[:_SCENARIOS_NAMED]) + f"; and {more} more" * (more > 0)
+        yield f"The size of {listed(tests)} is unchecked for: {where or 'this scenario'}."
+    if unchecked:
+        yield "A matching null with enough replicates checks a size; `nulls: matched` adds them."
+    if valid := [own.test for own in found.validity if own.status == "valid"]:
+        how = "exact, or not clearly above 1.2 times alpha in a matching null"
+        how = "not clearly above 1.2 times alpha in any null cell" if found.labelled_by else how
+        yield f"The size of {listed(valid)} is {how}."

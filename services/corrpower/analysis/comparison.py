@@ -1,15 +1,17 @@
-"""Which test to use: a valid one that loses little at worst and gains much on average."""
+"""Which test to use: a valid one that loses little at worst and gains on average."""
+
+import numpy as np
 
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.advice import advise
 from corrpower.analysis.differences import Difference, PowerCells
 from corrpower.analysis.grid import Grid
-from corrpower.analysis.validity import assess_validity
-from corrpower.analysis.verdicts import Standing, Verdict, Verdicts
+from corrpower.analysis.validity import Sizes
+from corrpower.analysis.verdicts import Standing, Verdict, Verdicts, WrongSign
 from corrpower_schema.errors import InputError
 
 MAX_LOSS = 0.15
-_SMALLEST_GAIN = 0.01
+SMALLEST_GAIN = 0.01
 
 
 def compare(
@@ -23,48 +25,98 @@ def compare(
     if not 0 <= max_loss <= 1:
         raise InputError(f"must be from 0 to 1, got {max_loss}", "max_loss")
     grid = Grid(snapshot, alpha)
-    pearson = snapshot.full_label("pearson")
-    base = grid.test_index(baseline or (pearson if pearson in grid.tests else grid.tests[0]))
-    validity, power = assess_validity(grid), PowerCells(grid)
-    eligible = [t for t, found in enumerate(validity) if found.status != "invalid"]
-    others = [t for t in range(len(grid.tests)) if t != base and power.numbers]
-    standings = {t: _standing(power.difference(t, base), t in eligible, max_loss) for t in others}
-    leaders = [t for t in others if standings[t].verdict == "recommended"]
-    for t in others:
-        if standings[t].verdict in ("recommended", "undecided") and any(
-            standings[leader].worst_loss.high <= standings[t].worst_loss.low
-            and power.difference(leader, t).mean.low > 0
-            for leader in leaders
-        ):
-            standings[t].verdict = "outdone"
-    comparison = Verdicts(
+    base = grid.test_index(baseline or ("pearson" if "pearson" in grid.tests else grid.tests[0]))
+    sizes = Sizes(grid)
+    validity = sizes.validity()
+    usable = np.array([found.status != "invalid" for found in validity])
+    valid = [
+        t
+        for t, found in enumerate(validity)
+        if found.status == "valid" or (snapshot.first_engine and usable[t])
+    ]
+    seen, fair = PowerCells(grid), PowerCells(grid, sizes)
+    standings = {
+        t: _standing(seen.difference(t, base), fair.difference(t, base), max_loss)
+        for t in range(len(grid.tests))
+        if t != base and fair.numbers
+    }
+    if not usable[base]:
+        _choose_without_baseline(standings, valid, fair)
+    for t, standing in standings.items():
+        if not usable[t]:
+            standing.verdict = "invalid"
+        elif t not in valid and standing.verdict in ("recommended", "undecided"):
+            standing.verdict = "unchecked"
+    _mark_outdone(standings, fair)
+    verdicts = Verdicts(
         alpha=grid.alpha,
         baseline=grid.tests[base],
         max_loss=max_loss,
         partial=bool((grid.replicates < snapshot.spec["replicates"]).any()),
+        labelled_by=snapshot.software["corrpower"] if snapshot.first_engine else None,
         cells={cell.number: grid.cell_name(cell) for cell in grid.cells},
+        scenarios={cell.number: grid.scenario_name(cell) for cell in grid.cells},
         validity=validity,
-        best=power.best(eligible),
+        wrong_signs=_wrong_signs(grid),
+        best=fair.best(usable, sizes.checked),
+        losses_to_best=fair.losses_to_best(valid),
         standings=sorted(standings.values(), key=lambda standing: standing.worst_loss.value),
-        pairs=power.pairs() if power.numbers else [],
+        pairs=seen.pairs(),
         advice=[],
     )
-    comparison.advice = advise(comparison)
-    return comparison
+    verdicts.advice = advise(verdicts)
+    return verdicts
 
 
-def _standing(difference: Difference, valid: bool, max_loss: float) -> Standing:
+def _standing(seen: Difference, fair: Difference, max_loss: float) -> Standing:
     """A verdict that Monte Carlo error could reverse is `undecided`."""
-    loss, gain = -difference.minimum, difference.mean
+    loss, gain, best_gain = -fair.minimum, fair.mean, fair.maximum
     verdict: Verdict
-    if not valid:
-        verdict = "invalid"
-    elif gain.high < _SMALLEST_GAIN:
+    if seen.mean.low > 0 >= gain.low and gain.value < seen.mean.value / 2:
+        verdict = "excess_size"
+    elif best_gain.high < SMALLEST_GAIN or (gain.high < SMALLEST_GAIN and gain.low <= 0):
         verdict = "no_gain"
-    elif loss.low > min(max_loss, gain.high):
+    elif loss.low > min(max_loss, best_gain.high):
         verdict = "risky"
-    elif loss.high <= min(max_loss, gain.low) and gain.low >= _SMALLEST_GAIN:
+    elif gain.low > 0 and max(loss.high, SMALLEST_GAIN) <= best_gain.low and loss.high <= max_loss:
         verdict = "recommended"
     else:
         verdict = "undecided"
-    return Standing(test=difference.test, worst_loss=loss, mean_gain=gain, verdict=verdict)
+    return Standing(
+        test=fair.test, worst_loss=loss, mean_gain=gain, best_gain=best_gain, verdict=verdict
+    )
+
+
+def _choose_without_baseline(
+    standings: dict[int, Standing], valid: list[int], power: PowerCells
+) -> None:
+    """The valid tests that lose least to the best, unless one of them has clearly more power."""
+    losses = [found.worst_loss for found in power.losses_to_best(valid)]
+    if not losses:
+        return
+    least = min((losses[t] for t in valid), key=lambda loss: loss.value)
+    safest = [t for t in valid if losses[t].low <= least.high]
+    for t in valid:
+        beaten = any(power.difference(other, t).mean.low > 0 for other in safest)
+        standings[t].verdict = "recommended" if t in safest and not beaten else "outdone"
+
+
+def _mark_outdone(standings: dict[int, Standing], power: PowerCells) -> None:
+    leaders = [t for t, standing in standings.items() if standing.verdict == "recommended"]
+    for t, standing in standings.items():
+        if standing.verdict in ("recommended", "undecided") and any(
+            standings[leader].worst_loss.value <= standing.worst_loss.value
+            and power.difference(leader, t).mean.low > 0
+            for leader in leaders
+        ):
+            standing.verdict = "outdone"
+
+
+def _wrong_signs(grid: Grid) -> list[WrongSign]:
+    """More than alpha of the replicates is more than chance would give without any effect."""
+    shares = np.nan_to_num(np.where(grid.null, 0, grid.rates - grid.power))
+    return [
+        WrongSign(test=test, cell=grid.cells[c].number, share=shares[c, t])
+        for t, (test, c) in enumerate(zip(grid.tests, shares.argmax(axis=0), strict=True))
+        if shares[c, t] > grid.alpha
+    ]

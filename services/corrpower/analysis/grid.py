@@ -23,6 +23,11 @@ class Grid:
         self.cells, self.tests = snapshot.cells, [test.label for test in snapshot.tests]
         self.null = snapshot.truths["null_holds"]
         self.replicates, self.rates = self.columns["replicates"], self.columns["rate"]
+        right = self.columns["rejections"] - np.ma.filled(self.columns["wrong_sign"], 0)
+        self.power = np.where(self.null, 0, right) / np.where(
+            self.replicates, self.replicates, np.nan
+        )
+        """Rejections in the right direction. A test has none where its null hypothesis holds."""
 
     def test_index(self, label: str) -> int:
         label = self.snapshot.full_label(label)

@@ -4,19 +4,31 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from corrpower.analysis.differences import Best, Difference, Estimate
+from corrpower.analysis.differences import Best, Difference, Estimate, LossToBest
 from corrpower.analysis.validity import Validity
 
-Verdict = Literal["recommended", "undecided", "outdone", "risky", "no_gain", "invalid"]
+Verdict = Literal[
+    "recommended", "undecided", "outdone", "risky", "no_gain", "excess_size", "unchecked", "invalid"
+]
 
 
 class Standing(BaseModel):
-    """A test against the baseline."""
+    """A test against the baseline, without the power that excess size explains."""
 
     test: str
     worst_loss: Estimate
     mean_gain: Estimate
+    best_gain: Estimate
+    """In its best cell, which is the baseline's worst loss to it."""
     verdict: Verdict
+
+
+class WrongSign(BaseModel):
+    """The cell in which a test most often rejects in the wrong direction, if that is often."""
+
+    test: str
+    cell: int
+    share: float
 
 
 class Verdicts(BaseModel):
@@ -24,10 +36,16 @@ class Verdicts(BaseModel):
     baseline: str
     max_loss: float
     partial: bool
+    labelled_by: str | None
+    """The earlier release that gave the cells their kinds, if one did."""
     cells: dict[int, str]
     """A description of each cell."""
+    scenarios: dict[int, str]
+    """By cell: a description of its scenario."""
     validity: list[Validity]
+    wrong_signs: list[WrongSign]
     best: list[Best]
+    losses_to_best: list[LossToBest]
     standings: list[Standing]
     pairs: list[Difference]
     advice: list[str]
@@ -38,6 +56,12 @@ class Verdicts(BaseModel):
     @property
     def recommended(self) -> list[str]:
         return [standing.test for standing in self.with_verdict("recommended")]
+
+    @property
+    def valid(self) -> list[str]:
+        """Release 0.1.0 set aside only the tests that it had seen fail."""
+        passing = ("valid", "unknown") if self.labelled_by else ("valid",)
+        return [validity.test for validity in self.validity if validity.status in passing]
 
     @property
     def invalid(self) -> list[str]:

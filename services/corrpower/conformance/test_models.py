@@ -27,7 +27,7 @@ def test_it_is_stored_and_read_back_unchanged(model: str) -> None:
 def test_the_data_are_what_it_says_of_them(model: str, options: dict[str, object]) -> None:
     scenario = _example(model, **options)
     x, y = (values.ravel() for values in scenario.replicates(1, 500, 0, 1000))
-    population = scenario.population(500)
+    population = scenario.population()
     if population.r is not None:
         assert np.corrcoef(x, y)[0, 1] == pytest.approx(population.r, abs=0.01)
     if population.independent:

@@ -57,6 +57,7 @@ def _actual_over_planned(
         size,
         plan.worklists[0],
         truths,
+        adjusts=spec.nulls == "matched",
     )
     count_chunk(work, catalog)  # compiles, and does what is done once
     started = time.thread_time()

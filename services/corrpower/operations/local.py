@@ -166,7 +166,7 @@ class Studies(Operations):
         asked = Arguments.parse({"cell": cell, "replicate": replicate})
         cell, replicate = asked.cell, asked.replicate
         with self.database.read() as connection:
-            _require_this_engine(study := stored.get(connection, study_id))
+            study = stored.get(connection, study_id)
             cells = {row.number: row for row in tallies.study_cells(connection, study_id)}
             scenarios = tallies.of_scenarios(connection, study_id, "entry")
         sizes = {"cell": (cell, len(cells)), "replicate": (replicate, study.spec["replicates"])}
@@ -174,6 +174,12 @@ class Studies(Operations):
             if not 0 <= number < size:
                 raise InputError(f"must be from 0 to {size - 1}, got {shown(number)}", name)
         scenario, n = scenarios[cells[cell].scenario], cells[cell].n
+        model = self.catalog.scenario(scenario)
+        # Of engine 1's data, only those with error added to a pilot margin were mended.
+        if study.engine_version != 1 or (
+            model.reliability and any(map(model.pilot_margin, (0, 1)))
+        ):
+            _require_this_engine(study)
         work = Work(study.spec["seed"], None, scenario, n, replicate, replicate + 1, [], {})
         return draw_sample(work, cell, study.tests, self.catalog)
 

@@ -3,6 +3,7 @@
 import textwrap
 
 from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.differences import Best
 from corrpower.analysis.grid import Grid
 from corrpower.analysis.validity import NullRate
 from corrpower.analysis.verdicts import Verdicts
@@ -15,12 +16,15 @@ _VERDICTS = {
     "outdone": "another does better",
     "risky": "risks too much",
     "no_gain": "no mean gain",
+    "excess_size": "its gain is excess size",
+    "unchecked": "size unchecked",
     "invalid": "not valid",
 }
 BAND_KEY = (
     "S: inside Bradley's stringent band (0.9 to 1.1 alpha). L: inside the liberal band (0.5 to 1.5 "
     "alpha), and L? if it may be inside the stringent one too. x: outside both. ?: too few "
-    "replicates to tell. !: clearly over 1.2 alpha. Judged by 95% intervals."
+    "replicates to tell. !: clearly over 1.2 alpha. Judged by 95% intervals. Where a "
+    "one-sided null holds with room to spare, only the upper limits apply."
 )
 
 
@@ -32,7 +36,7 @@ def validity_table(comparison: Verdicts) -> Table:
     rows = [
         [
             found.test,
-            found.status,
+            found.status.replace("unknown", "unchecked"),
             *(f((cell.rate for cell in found.cells), default=None) for f in (min, max)),
             *(tally(found.cells, band) for band in ("liberal", "stringent")),
         ]
@@ -67,19 +71,31 @@ def bands_table(comparison: Verdicts) -> Table:
 
 
 def best_table(comparison: Verdicts) -> Table:
-    valid = len(comparison.validity) - len(comparison.invalid)
-    rows = [
-        [
-            comparison.cells[best.cell],
-            best.rate,
-            "all tie" if len(best.tests) == valid > 1 else " = ".join(best.tests),
-        ]
-        for best in comparison.best
-    ]
+    def names(best: Best) -> str:
+        everyone = best.checked and len(best.tests) > 1 and {*best.tests} == {*comparison.valid}
+        tests = "all valid tests tie" if everyone else " = ".join(best.tests)
+        return tests if best.checked or comparison.labelled_by else f"{tests} (size unchecked)"
+
+    rows = [[comparison.cells[best.cell], best.rate, names(best)] for best in comparison.best]
     title = (
         "The best valid tests in each cell (= joins those within Monte Carlo error of the first)"
     )
     return Table(title, ["cell", "power", "tests"], rows)
+
+
+def losses_table(comparison: Verdicts) -> Table:
+    statuses = {found.test: found.status for found in comparison.validity}
+    rows = [
+        [
+            found.test,
+            *((loss := found.worst_loss).value, loss.se),
+            statuses[found.test].replace("unknown", "unchecked"),
+            comparison.cells[loss.cell or 0] if loss.value > 0 else "",
+        ]
+        for found in sorted(comparison.losses_to_best, key=lambda found: found.worst_loss.value)
+    ]
+    header = ["test", "worst loss", "SE", "size", "worst cell"]
+    return Table("Power against the best valid test of each cell", header, rows, digits=4)
 
 
 def pairs_table(comparison: Verdicts) -> Table:
@@ -119,7 +135,7 @@ def comparison_text(comparison: Verdicts, width: int | None = None) -> str:
     parts = [to_text([validity_table(comparison)], width=width)]
     if (bands := bands_table(comparison)).rows:
         parts.append(to_text([bands], [wrapped(BAND_KEY)], width))
-    tables = [make(comparison) for make in (best_table, pairs_table, standings_table)]
+    tables = [make(comparison) for make in (best_table, pairs_table, losses_table, standings_table)]
     parts.append(to_text([table for table in tables if table.rows], width=width))
     parts.append("Advice\n\n" + "\n".join(wrapped(f"- {line}", "  ") for line in comparison.advice))
     return "\n\n".join(filter(None, parts))

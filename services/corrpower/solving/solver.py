@@ -15,6 +15,7 @@ from corrpower_schema.settings import Settings
 from corrpower_schema.spec.declarations import AnyCatalog, Level, ScenarioDeclaration
 from corrpower_schema.spec.fields import digest
 from corrpower_schema.spec.study import Study, StudyTest, check_factor_names, resolve_without_n
+from corrpower_schema.truth import Population, Truth
 
 _COLUMNS = ["n", "n_low", "n_high", "power", "power_mcse", "type_i_error", "type_i_error_mcse"]
 
@@ -44,10 +45,10 @@ def questions(
     return list(no_factors), [
         _Question(study, cell.scenario, test, alpha, power).answer(
             no_factors | {"model": cell.scenario.model, **cell.scenario.factors()},
-            cell.population_r,
+            cell.scenario.population(),
             max_n,
             settings,
-            truth.null_holds,
+            truth,
         )
         for cell in study.cells
         for test, truth in zip(study.tests, cell.truths, strict=True)
@@ -88,16 +89,23 @@ class _Question:
         return sizes[allowed - 1]
 
     def answer(
-        self, levels: Row, r: float | None, max_n: int, settings: Settings, null: bool
+        self, levels: Row, population: Population, max_n: int, settings: Settings, truth: Truth
     ) -> Task:
         factors = {name: level for name, level in levels.items() if level is not None}
         row = levels | dict.fromkeys(_COLUMNS)
         row |= {"test": self.test.label, "alpha": self.alpha, "target": self.target}
-        row |= {"population_r": r}
+        row |= {"population_r": population.r}
         about = ", ".join(f"{name} {level_text(level)}" for name, level in factors.items())
-        if null:
+        if truth.null_holds:
+            side = self.test.test.entry().get("alternative", "the other way")
+            sign = "negative" if side == "greater" else "positive"
+            cause = (
+                ""
+                if truth.on_edge
+                else f" The correlation is {sign}, but the alternative is {side}."
+            )
             return row | {
-                "sentence": f"The null hypothesis holds under {about}, so there is no power."
+                "sentence": f"The null hypothesis holds under {about}, so there is no power.{cause}"
             }
         smallest = max(self.test.test.min_n, self.scenario.min_n)
         steps = search(
@@ -110,7 +118,12 @@ class _Question:
         while True:
             rows = yield self._spec(stage := stage + 1, list(probe.sizes), probe.replicates)
             try:
-                probe = steps.send([Point(r["n"], r["rejections"], r["replicates"]) for r in rows])
+                probe = steps.send(
+                    [
+                        Point(r["n"], r["rejections"] - r["wrong_sign"], r["replicates"])
+                        for r in rows
+                    ]
+                )
             except StopIteration as end:
                 found: Found | Point = end.value
                 break
@@ -120,8 +133,11 @@ class _Question:
                 f"{self.target:g} by n = {found.n:,}, where it has "
                 f"{found.rejections / found.replicates:.2f} ({found.replicates:,} replicates)."
             }
-        removed = self.scenario.block() | {"dependence": "removed"}
-        power, size = yield self._spec("confirm", found.n, self.study.spec.replicates, removed)
+        null = self.scenario.matching_null(self.study.spec.hypothesis)
+        nulls = [null.block()] if null else []
+        power, *sizes = yield self._spec("confirm", found.n, self.study.spec.replicates, *nulls)
+        power |= {"rate": (power["rejections"] - power["wrong_sign"]) / power["replicates"]}
+        size = next((s for s in sizes if s["kind"] == "type_i_error"), dict.fromkeys(power))
         values = [
             found.n,
             found.low,
@@ -138,13 +154,19 @@ class _Question:
         interval = f"{found.low:,} to {found.high:,}" if found.high else f"{found.low:,} or more"
         sides = self.test.test.entry().get("alternative")
         test = f"the {self.test.label} test" + (f" (one-sided, {sides})" if sides else "")
-        warning = " That is too high: choose another test." * (
-            size["ci_low"] > TOO_HIGH * self.alpha
+        if size["rate"] is not None and size["ci_low"] > TOO_HIGH * self.alpha:
+            return (
+                f"Do not plan on this test here: under {about}, {test} has a type I error of "
+                f"{size['rate']:.2g} at n = {found.n:,}, where its power reaches {self.target:g}."
+            )
+        error = (
+            "is unchecked"
+            if size["rate"] is None
+            else f"in the matching null was {size['rate']:.3g}"
         )
         return (
             f"By simulation (corrpower, seed {self.study.spec.seed}; {about}), {test} at alpha = "
             f"{self.alpha:g} needs n = {found.n:,} for a power of {self.target:g} (95% Monte Carlo "
             f"interval {interval}). In {power['replicates']:,} fresh replicates at that n, its "
-            f"power was {power['rate']:.3f}, and its type I error with the dependence removed "
-            f"was {size['rate']:.3g}.{warning}"
+            f"power was {power['rate']:.3f}, and its type I error {error}."
         )

@@ -7,10 +7,12 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
+from corrpower_schema.errors import InputError
 from corrpower_schema.spec.declarations import Level, TestDeclaration
 from corrpower_schema.spec.fields import Choice, Count
+from corrpower_schema.truth import CLEARLY, Hypothesis, Population, Sampling, Truth
 from corrpower_worker.arrays import Floats
-from corrpower_worker.data.batch import Batch
+from corrpower_worker.data.batch import Batch, Source
 from corrpower_worker.data.evidence import Evidence
 from corrpower_worker.permutation.engine import PermutationEvidence
 from corrpower_worker.permutation.orders import Permutations, enumerates
@@ -26,6 +28,9 @@ class AssociationTest(TestDeclaration):
     @abstractmethod
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         """Runs the test. One that builds on other tests passes `known` on to their `examine`."""
+
+    def truth(self, population: Population, hypothesis: Hypothesis) -> Truth:
+        return Truth(population.independent, population.independent, 0, population.measured)
 
     def shared_seconds(self, n: int, level: Level, replicates: int, cells: int) -> float:
         """Estimated CPU time of work that a process does once for all the cells of one n."""
@@ -50,6 +55,34 @@ class CorrelationTest(AssociationTest):
     @property
     def correlation_tested(self) -> Literal["values", "ranks"]:
         return "values" if self.of_values else "ranks"
+
+    def truth(self, population: Population, hypothesis: Hypothesis) -> Truth:
+        if population.independent:
+            return super().truth(population, hypothesis)
+        if hypothesis == "independence" and self.alternative == "two_sided":
+            return Truth(False, False, population.direction, population.measured)
+        if hypothesis == "zero_correlation" and self.of_values and population.r is None:
+            raise InputError("zero_correlation cannot be tested where no correlation exists")
+        sign = population.direction or self._population_sign(population)
+        if hypothesis == "zero_correlation" and sign and population.r == 0 == population.direction:
+            raise InputError(
+                f"X and Y are uncorrelated here but their ranks are not, so {self.name} does not "
+                "test zero_correlation"
+            )
+        on_edge = hypothesis == "zero_correlation" and not sign
+        null_holds = on_edge or bool(self.toward_alternative(np.array(sign, float)) < 0)
+        measured = population.measured or bool(population.samples and not population.direction)
+        return Truth(null_holds, on_edge, 0 if null_holds else population.direction, measured)
+
+    def _population_sign(self, population: Population) -> int:
+        """Of this test's own coefficient."""
+        if self.of_values or not population.samples:
+            return int(np.sign(population.r or 0))
+        x, y = population.samples()
+        batch = Batch(x, y, np.arange(len(x)), Source(0, "population"))
+        values = np.nan_to_num(self.examine(batch, {}).statistics)
+        error = values.std(ddof=1) / math.sqrt(len(values))
+        return int(np.sign(values.mean())) * bool(abs(values.mean()) > CLEARLY * error)
 
     def toward_alternative(self, signed: Floats) -> Floats:
         """Turns a signed statistic into one whose large values favour the alternative."""
@@ -84,6 +117,9 @@ class PermutationTest(ResamplingTest):
     def permutation_seconds(self, n: int) -> float:
         """Estimated CPU time of the statistic for one permutation."""
 
+    def exact(self, sampling: Sampling, n: int) -> bool:
+        return bool(self.permutation_count)
+
     def setup_seconds(self, n: int) -> float:
         return sorting_seconds(n) + 4 * self.permutation_seconds(n)
 
@@ -103,6 +139,8 @@ class PermutationTest(ResamplingTest):
 
 class RankPermutationTest(PermutationTest):
     """A test whose `Statistic` is rank-based, and so draws on a pool."""
+
+    rank_based = True
 
     def permutation_seconds(self, n: int) -> float:
         return 2e-8 + 1.2e-8 * n * memory_penalty(n)

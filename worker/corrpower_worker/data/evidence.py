@@ -15,14 +15,22 @@ class Evidence(ABC):
     @abstractmethod
     def pvalues(self) -> Floats: ...
 
+    def signed(self) -> Floats:
+        """Of a test with a direction: values whose sign is the one that it found."""
+        return self.statistics
+
     def rejects(self, level: Level, among: Bools) -> Bools:
         """Which of the replicates `among` have p <= alpha. A subclass may not need p for that."""
         return among & (self.pvalues() <= float(level.alpha))
 
 
 class KnownPValues(Evidence):
-    def __init__(self, statistics: Floats, pvalues: Floats) -> None:
+    def __init__(self, statistics: Floats, pvalues: Floats, signed: Floats | None = None) -> None:
         self.statistics, self._pvalues = statistics, pvalues
+        self._signed = statistics if signed is None else signed
+
+    def signed(self) -> Floats:
+        return self._signed
 
     def pvalues(self) -> Floats:
         return self._pvalues

@@ -69,11 +69,17 @@ class _Record:
         self._truth = work.truths[assignment.key]
         self._statistics: Floats = np.full(work.stop - work.start, np.nan)
         self._decisions: Bools = np.zeros((len(self.levels), work.stop - work.start), np.bool_)
+        self._opposed: Bools = np.zeros(work.stop - work.start, np.bool_)
+        self._pvalues = self._statistics.copy() if work.adjusts and not self._truth.exact else None
 
     def add(self, batch: Batch, known: Findings) -> None:
         evidence = self.test.examine(batch, known)
         places = batch.replicates - self._start
         self._statistics[places] = evidence.statistics
+        if self._truth.direction:
+            self._opposed[places] = evidence.signed() * self._truth.direction < 0
+        if self._pvalues is not None:
+            self._pvalues[places] = evidence.pvalues()
         defined = ~np.isnan(evidence.statistics)
         for decisions, level in zip(self._decisions, self.levels, strict=True):
             decisions[places] = evidence.rejects(level, defined)
@@ -81,13 +87,18 @@ class _Record:
     def tallies(self) -> Iterator[Tally]:
         for alpha, rejected in zip(self._assignment.alphas, self._decisions, strict=True):
             outcomes = Outcomes(
-                self._truth, rejected, self._statistics, self.test.coefficient_range
+                self._truth,
+                rejected,
+                self._statistics,
+                self.test.coefficient_range,
+                self._opposed,
+                self._pvalues,
             )
             found = {k: v for measure in MEASURES for k, v in measure.tally(outcomes).items()}
             yield Tally(
                 self._assignment.key,
                 alpha,
-                np.packbits(rejected, bitorder="little").tobytes(),
+                np.packbits(rejected & ~self._opposed, bitorder="little").tobytes(),
                 sums={k: v for k, v in found.items() if not isinstance(v, list)},
                 histograms={k: v for k, v in found.items() if isinstance(v, list)},
             )

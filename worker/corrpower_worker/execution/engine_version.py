@@ -4,8 +4,8 @@ from corrpower_schema.errors import CorrpowerError
 from corrpower_schema.spec.fields import digest
 from corrpower_worker.catalog import catalog
 
-ENGINE_VERSION = 1
-"""Rises whenever a seed would give other counts; the golden test says when."""
+ENGINE_VERSION = 2
+"""Rises whenever a spec would give other counts or truths; the golden test watches the counts."""
 
 _FINGERPRINT = "b50294a732e79e43"
 _PROBES = [

@@ -1,10 +1,11 @@
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from corrpower_schema.spec.fields import Number
+from corrpower_schema.truth import Hypothesis
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios.margins import NORMAL, Df, Margin, Skewness, log_sd
@@ -18,6 +19,7 @@ class Bivariate(Scenario):
     other by its quantile function."""
 
     model = "bivariate"
+    pointwise = True
     example: ClassVar[dict[str, Any]] = {"rho": 0}
     distribution: Pair[Margin] = Pair[Margin].model_construct(x=NORMAL, y=NORMAL)
     rho: Number = Field(gt=-1, lt=1)
@@ -54,6 +56,21 @@ class Bivariate(Scenario):
     def independent(self) -> bool:
         return self.rho == 0
 
+    def structure(self, x_range: tuple[float, float] | None) -> tuple[bool, int]:
+        return self.independent, int(np.sign(self.rho))
+
+    def matching_null(self, hypothesis: Hypothesis) -> Self:
+        # Where the two samples have outliers of their own, rho = 0 would let them coincide.
+        apart = self.dependence == "removed" and self.outliers and all(self.outliers.shifts)
+        return self.model_copy(update={"rho": 0.0, "dependence": "removed" if apart else "kept"})
+
+    @property
+    def normal_margins(self) -> tuple[bool, bool]:
+        return self._margins[0] == NORMAL, self._margins[1] == NORMAL
+
+    def pilot_margin(self, variable: int) -> bool:
+        return bool(self._margins[variable].values)
+
     @property
     def finite_variances(self) -> tuple[bool, bool]:
         x, y = (margin.df > 2 if margin.df else margin.finite_variance for margin in self._margins)
@@ -75,6 +92,7 @@ class Bivariate(Scenario):
     def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
         x = random.normals(shape)
         y = self.rho * x + math.sqrt(1 - self.rho**2) * random.normals(shape)
+        x, y = self.as_measured(x, 0, random), self.as_measured(y, 1, random)
         x_margin, y_margin = self._margins
         return _reshape(x, x_margin, random), _reshape(y, y_margin, random)
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from corrpower_schema.errors import InputError
 from corrpower_worker.arrays import Bools, Floats
-from corrpower_worker.data.randomness import EvenRandomness, Randomness, Shape
+from corrpower_worker.data.randomness import EvenRandomness, Randomness, Shape, WeightedRandomness
 from corrpower_worker.scenarios.model import Model
 from corrpower_worker.scenarios.options import Pair
 
 _REFERENCE_SIZE = 2**18
-_NO_DEPENDENCE = 4e-4  # the gap that a normal correlation of 0.0025 leaves
+CUT_POINT_ERROR = 0.1 / _REFERENCE_SIZE**0.5
+"""About how far cut points from the reference sample can move a correlation."""
 _Step = Callable[[Floats, Randomness], Floats]
 
 
@@ -26,6 +27,7 @@ class Measurement:
         restriction = scenario.range_restriction
         size = _REFERENCE_SIZE * (4 if restriction else 1)
         sample = [values.ravel() for values in scenario.draw(random, (1, size))]
+        self.x_range: tuple[float, float] | None = None
         if restriction:
             self._selector = "xy".index(restriction.variable)
             low, high = np.quantile(sample[self._selector], [restriction.low, restriction.high])
@@ -33,21 +35,18 @@ class Measurement:
                 low if restriction.low else -np.inf,
                 high if restriction.high < 1 else np.inf,
             )
+            self.x_range = self._range if restriction.variable == "x" else None
             kept = self._in_range(sample)
             if kept.mean() < restriction.kept / 2:
                 raise InputError("too few values lie in this range", "range_restriction")
             sample = [values[kept] for values in sample]
         self._steps: tuple[list[_Step], list[_Step]] = ([], [])
-        self._finite = list(scenario.finite_variances)
+        self.finite = list(scenario.finite_variances)
         sample = [self._calibrate(variable, sample[variable], random) for variable in (0, 1)]
         self._sds = [float(values.std()) for values in sample]
-        self.correlation = _correlation(*sample) if all(self._finite) else None
-        self.rank_correlation, self.independent = 0.0, False
-        """Categories can hide all dependence, as a median split of X hides a symmetric U shape."""
-        if abs(self.correlation or 0) < 0.01 and not scenario.independent:
-            self.rank_correlation = _correlation(*map(_midranks, sample))
-            if (likert := scenario.likert) and (likert.x or likert.y):
-                self.independent = _says_nothing_of(*(sample if likert.x else sample[::-1]))
+        self.centres = [float(values.mean()) for values in sample]
+        categories = scenario.likert and scenario.likert.x and scenario.likert.y
+        self.has_tails = scenario.pointwise and not categories
 
     def _in_range(self, sample: list[Floats]) -> Bools:
         values = sample[self._selector]
@@ -64,11 +63,11 @@ class Measurement:
             return step(values, random)
 
         def sd(option: str) -> float:
-            if not self._finite[variable]:
+            if not self.finite[variable]:
                 raise InputError(f"this needs a standard deviation, and {name} has none", option)
             return float(values.std())
 
-        if 0 < (reliability := setting(scenario.reliability)) < 1:
+        if 0 < (reliability := scenario.added_reliability(variable)) < 1:
             error_sd = sd("reliability") * (1 / reliability - 1) ** 0.5
             values = add(lambda v, random: v + error_sd * random.normals(v.shape))
         floor, ceiling = setting(scenario.floor), setting(scenario.ceiling)
@@ -77,28 +76,40 @@ class Measurement:
             values = add(
                 lambda v, _: v.clip(low if floor else -np.inf, high if ceiling else np.inf)
             )
-            self._finite[variable] |= bool(floor and ceiling)
+            self.finite[variable] |= bool(floor and ceiling)
         if categories := scenario.likert and scenario.likert.of(variable):
             shares = np.cumsum(np.ones(categories) if isinstance(categories, int) else categories)
             values = add(partial(_categorize, np.quantile(values, shares[:-1] / shares[-1])))
-            self._finite[variable] = True
+            self.finite[variable] = True
         if scenario.outliers and scenario.outliers.shifts[variable]:
             sd("outliers")
         if not 1e-30 < np.ptp(values) < 1e30:
             raise InputError(f"{name} would be constant, or too large or too small to work with")
         return values
 
-    def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
-        sample = self._selected(random, shape)
+    def target(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+        return self._observed(self._selected(random, shape), random)
+
+    def weighted(self, random: WeightedRandomness) -> tuple[Floats, Floats, Floats]:
+        """The target population as points with weights, which are 0 outside a restricted range."""
+        sample = list(self._scenario.draw(random, random.shape))
+        random.wide = False
+        kept = self._in_range(sample) if self._scenario.range_restriction else 1
+        return *self._observed(sample, random), random.weights * kept
+
+    def _observed(self, sample: list[Floats], random: Randomness) -> tuple[Floats, Floats]:
         for variable, steps in enumerate(self._steps):
             for step in steps:
                 sample[variable] = step(sample[variable], random)
-        if outliers := self._scenario.outliers:
-            moved = random.random(shape) < outliers.share if outliers.share else None
-            moved = np.arange(shape[1]) < (outliers.count or 0) if moved is None else moved
-            for variable, shift in enumerate(outliers.shifts):
-                sample[variable] = sample[variable] + moved * (shift * self._sds[variable])
         return sample[0], sample[1]
+
+    def contaminated(self, x: Floats, y: Floats, random: Randomness) -> tuple[Floats, Floats]:
+        if not (outliers := self._scenario.outliers):
+            return x, y
+        moved = random.random(x.shape) < outliers.share if outliers.share else None
+        moved = np.arange(x.shape[1]) < (outliers.count or 0) if moved is None else moved
+        x_shift, y_shift = (s * sd for s, sd in zip(outliers.shifts, self._sds, strict=True))
+        return x + moved * x_shift, y + moved * y_shift
 
     def _selected(self, random: Randomness, shape: Shape) -> list[Floats]:
         if not self._scenario.range_restriction:
@@ -118,25 +129,6 @@ def _categorize(cuts: Floats, values: Floats, _: Randomness) -> Floats:
     for cut in cuts:
         categories += values > cut
     return categories.astype(np.float64)
-
-
-def _correlation(x: Floats, y: Floats) -> float:
-    return float(np.mean((x - x.mean()) * (y - y.mean())) / (x.std() * y.std()))
-
-
-def _says_nothing_of(categories: Floats, other: Floats) -> bool:
-    """Whether the joint distribution function is the product of its margins everywhere."""
-    order = other.argsort()
-    categories, run_ends = categories[order], np.flatnonzero(np.diff(other[order]))
-    return all(
-        np.abs(np.cumsum(low - low.mean())[run_ends]).max() < _NO_DEPENDENCE * len(other)
-        for low in (categories <= level for level in np.unique(categories)[:-1])
-    )
-
-
-def _midranks(values: Floats) -> Floats:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[places])
 
 
 @lru_cache(maxsize=2048)

@@ -1,5 +1,6 @@
 """What a scenario model supplies, and the options that any of them takes."""
 
+import math
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -22,6 +23,8 @@ from corrpower_worker.scenarios.options import (
 class Model(ScenarioDeclaration):
     example: ClassVar[dict[str, Any]] = {}
     """Values for the model's required options, for the conformance suite."""
+    pointwise: ClassVar[bool] = False
+    """Whether each pair is made from the random values at its own place alone."""
 
     label: Text | None = None
     """What tables, figures and prose call the scenario. It changes no data."""
@@ -35,8 +38,8 @@ class Model(ScenarioDeclaration):
     likert: Annotated[Pair[Categories] | None, Optional, OptionalPair] = None
     """A number of equally likely categories, or their proportions."""
     outliers: Annotated[Outliers | None, Optional] = None
-    dependence: Annotated[Literal["kept", "removed"], Choice] = "kept"
-    """`removed` takes X and Y from separate samples: the matching null scenario."""
+    dependence: Annotated[Literal["kept", "removed", "removed_before_outliers"], Choice] = "kept"
+    """`removed` takes X and Y from separate samples, each with its own outliers."""
 
     def identity(self) -> dict[str, Any]:
         return {key: value for key, value in self.entry().items() if key != "label"}
@@ -58,3 +61,40 @@ class Model(ScenarioDeclaration):
     @property
     def finite_variances(self) -> tuple[bool, bool]:
         return True, True
+
+    def structure(self, x_range: tuple[float, float] | None) -> tuple[bool | None, int | None]:
+        """Whether X and Y are independent while X is in this range, and the direction of their
+        relationship: 1 or -1 if it is monotone, and else 0. None leaves either to be measured."""
+        return None if self.range_restriction and not self.independent else self.independent, None
+
+    @property
+    def normal_margins(self) -> tuple[bool, bool]:
+        return False, False
+
+    def pilot_margin(self, variable: int) -> bool:
+        """Whether the margin is one that was observed, measurement error and all."""
+        return False
+
+    def added_reliability(self, variable: int) -> float:
+        """The reliability that adding error is to give."""
+        given = self.reliability and self.reliability.of(variable)
+        return given if given and not self.pilot_margin(variable) else 1.0
+
+    def as_measured(self, z: Floats, variable: int, random: Randomness) -> Floats:
+        """The normal values under a pilot margin take its error, so the margin stays as it is."""
+        given = self.reliability and self.reliability.of(variable)
+        if not given or given == 1 or not self.pilot_margin(variable):
+            return z
+        return math.sqrt(given) * z + math.sqrt(1 - given) * random.normals(z.shape)
+
+    @property
+    def reshaped(self) -> bool:
+        return any((self.range_restriction, self.floor, self.ceiling, self.likert))
+
+    @property
+    def has_options(self) -> bool:
+        return self.reshaped or any((self.reliability, self.outliers))
+
+    @property
+    def calibrated(self) -> bool:
+        return self.has_options or self.exact_r is None or not self.pointwise

@@ -1,6 +1,5 @@
 """The settings that any scenario may add, to make its data look like real measurements."""
 
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -138,9 +137,3 @@ class Outliers(Section):
         """For X and Y, in standard deviations."""
         x, y = {"x": (1, 0), "y": (0, 1), "both": (1, 1), "opposite": (1, -1)}[self.place]
         return (x * self.size, y * self.size) if self.count or self.share else (0.0, 0.0)
-
-    def correlation(self, r: float, n: int) -> float:
-        """What they make of a correlation r, for an observation picked at random."""
-        share = self.share or (self.count or 0) / n
-        a, b = (shift * math.sqrt(share * (1 - share)) for shift in self.shifts)
-        return (r + a * b) / math.sqrt((1 + a * a) * (1 + b * b))

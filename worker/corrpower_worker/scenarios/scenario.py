@@ -1,20 +1,19 @@
 """A model with its options applied: its population, and how its replicates are drawn."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from corrpower_schema.spec.fields import describe, digest
-from corrpower_schema.truth import Population
+from corrpower_schema.truth import Hypothesis, Population, Sampling
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.batch import stream_key
-from corrpower_worker.data.randomness import Randomness
+from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios.measurement import measurement_of
 from corrpower_worker.scenarios.model import Model
+from corrpower_worker.scenarios.population import population_of
 
 _VALUES_PER_BLOCK = 2**15
-# A correlation that is found numerically counts as zero below this.
-_NUMERICALLY_ZERO = 0.002
 
 
 def block_size(n: int) -> int:
@@ -24,43 +23,45 @@ def block_size(n: int) -> int:
 
 class Scenario(Model):
     @property
-    def _reshaped(self) -> bool:
-        return any((self.range_restriction, self.floor, self.ceiling, self.likert))
-
-    @property
-    def _measured(self) -> bool:
-        return self._reshaped or any((self.reliability, self.outliers))
-
-    @property
-    def calibrated(self) -> bool:
-        return self._measured or self.exact_r is None
-
-    @property
     def min_n(self) -> int:
         return 1 + ((self.outliers and self.outliers.count) or 0)
 
-    def population(self, n: int) -> Population:
-        measurement = measurement_of(self) if self.calibrated else None
-        r, rank_r = self.exact_r, 0.0
-        independent = self.independent or (measurement is not None and measurement.independent)
-        if measurement and (self._reshaped or r is None):
-            r, rank_r = measurement.correlation, measurement.rank_correlation
-            if r is not None:
-                r = 0.0 if independent or abs(r) < _NUMERICALLY_ZERO else round(r, 4)
-        elif r and self.reliability:
-            r *= ((self.reliability.x or 1) * (self.reliability.y or 1)) ** 0.5
-        if self.dependence == "removed":
-            return Population(True, None if r is None else 0.0)
-        if self.outliers and r is not None:
-            r = self.outliers.correlation(r, n)
-        shared_outliers = self.outliers is not None and all(self.outliers.shifts)
-        ranks_correlate = abs(rank_r) >= _NUMERICALLY_ZERO
-        return Population(independent and not shared_outliers, r, ranks_correlate)
+    def population(self) -> Population:
+        return population_of(self)
+
+    @property
+    def _shares_outliers(self) -> bool:
+        return bool(self.outliers and all(self.outliers.shifts) and self.dependence != "removed")
+
+    def matching_null(self, hypothesis: Hypothesis) -> Self | None:
+        if self.dependence == "kept" and hypothesis == "zero_correlation" and not self.independent:
+            return None  # unequal spread would have to stay, and only the model knows of it
+        return self.unpaired()
+
+    def unpaired(self) -> Self:
+        how = "removed_before_outliers" if self._shares_outliers else "removed"
+        return self.model_copy(update={"dependence": how})
+
+    def sampling(self, null: Self) -> Sampling:
+        independent = null.independent or null.dependence != "kept"
+        normal = null._is_normal(0) or null._is_normal(1)
+        tied = self.calibrated and any(
+            len(np.unique(values)) < values.size
+            for values in self._block(Randomness(0), (1, 2**14))
+        )
+        return Sampling(independent and not null._shares_outliers, normal, tied)
+
+    def _is_normal(self, variable: int) -> bool:
+        restriction = self.range_restriction
+        selected = restriction and (restriction.variable == "xy"[variable] or not self.independent)
+        cut = any(pair and pair.of(variable) for pair in (self.floor, self.ceiling, self.likert))
+        moved = self.outliers and self.outliers.shifts[variable]
+        return self.normal_margins[variable] and not (selected or cut or moved)
 
     def seconds(self, n: int) -> float:
         draws = 1 / self.range_restriction.kept if self.range_restriction else 1
-        each = 1.2e-8 * draws + 1.5e-8 * self._measured
-        return 5e-8 + n * each * (3 if self.dependence == "removed" else 1)
+        each = 1.2e-8 * draws + 1.5e-8 * self.has_options
+        return 5e-8 + n * each * (1 if self.dependence == "kept" else 3)
 
     def factors(self) -> dict[str, Any]:
         """The model's own options first, then the shared ones that are in use."""
@@ -72,14 +73,27 @@ class Scenario(Model):
 
     def replicates(self, seed: int, n: int, start: int, stop: int) -> tuple[Floats, Floats]:
         size, key = block_size(n), digest(self.identity())
-        draw = measurement_of(self).draw if self._measured else self.draw
         data = np.empty((2, stop - start, n))
         for first in range(start - start % size, stop, size):
             random = Randomness(stream_key("data", seed, key, n, first // size))
-            x, y = draw(random, (size, n))
-            if self.dependence == "removed":
-                y = random.permuted(draw(random, (size, n))[1], axis=1)
+            x, y = self._block(random, (size, n))
             low, high = max(start, first), min(stop, first + size)
             data[0, low - start : high - start] = x[low - first : high - first]
             data[1, low - start : high - start] = y[low - first : high - first]
         return data[0], data[1]
+
+    def _block(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+        measurement = measurement_of(self) if self.has_options else None
+
+        def draw() -> tuple[Floats, Floats]:
+            if not measurement:
+                return self.draw(random, shape)
+            x, y = measurement.target(random, shape)
+            if self.dependence == "removed_before_outliers":
+                y = measurement.target(random, shape)[1]
+            return measurement.contaminated(x, y, random)
+
+        x, y = draw()
+        if self.dependence == "removed" or (self.dependence != "kept" and not measurement):
+            y = random.permuted(draw()[1], axis=1)
+        return x, y

@@ -1,5 +1,5 @@
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import log_ndtr, ndtr, stdtrit
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import Choice, Number, match_name, number
+from corrpower_schema.truth import Hypothesis
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.normal import Tabulated
 from corrpower_worker.data.randomness import Randomness, Shape
@@ -40,6 +41,17 @@ def _error_from_normal(error: str) -> Tabulated:
     return Tabulated(lambda z: ((-log_ndtr(-z)) ** (1 / 1.5) - mean) / sd)
 
 
+@lru_cache(maxsize=1024)
+def _direction(written: str, margin: Margin, x_range: tuple[float, float] | None) -> int | None:
+    """1 if f rises over the range of X and never falls, -1 likewise, and None if it is constant."""
+    x = margin.from_normal(np.linspace(-6, 6, 2**14))
+    x = x[(x >= x_range[0]) & (x <= x_range[1])] if x_range else x
+    signal = relationship_of(written, margin).signal(x, Randomness(0))
+    steps, rounding = np.diff(signal), 1e-12 * np.abs(signal[1:])
+    rises, falls = (steps > rounding).any(), (steps < -rounding).any()
+    return int(rises) - int(falls) if rises or falls else None
+
+
 def _strength(value: Any) -> str | float:
     if isinstance(value, str) and value.strip()[:1].isalpha():
         return match_name(value, _EXPLAINED, "strength")
@@ -52,6 +64,7 @@ class SignalNoise(Scenario):
     """Y was f(X) plus sigma times an error with mean 0 and variance 1."""
 
     model = "signal_noise"
+    pointwise = True
     example: ClassVar[dict[str, Any]] = {"relationship": "linear", "strength": "low"}
     relationship: Annotated[str, BeforeValidator(name_or_formula)]
     """A name, or a formula in x."""
@@ -103,6 +116,28 @@ class SignalNoise(Scenario):
     @property
     def independent(self) -> bool:
         return self.relationship == "mean_independence" and self.error != "heteroscedastic"
+
+    def structure(self, x_range: tuple[float, float] | None) -> tuple[bool, int]:
+        if self.relationship == "missed_moderator":
+            return False, 0
+        direction = _direction(self.relationship, self.x_distribution, x_range)
+        return direction is None and self.error != "heteroscedastic", direction or 0
+
+    def matching_null(self, hypothesis: Hypothesis) -> Self:
+        uneven = self.error == "heteroscedastic" and self.dependence == "kept"
+        if hypothesis == "zero_correlation" and uneven:
+            no_signal = {"relationship": "mean_independence", "strength": None, "noise_sd": None}
+            return self.model_copy(update=no_signal)
+        return self.unpaired()
+
+    @property
+    def normal_margins(self) -> tuple[bool, bool]:
+        x = self.x_distribution == NORMAL
+        signal = self.relationship == "mean_independence" or (x and self.relationship == "linear")
+        return x, signal and self.error == "normal"
+
+    def pilot_margin(self, variable: int) -> bool:
+        return variable == 0 and bool(self.x_distribution.values)
 
     @property
     def _has_formulas(self) -> bool:
@@ -172,7 +207,8 @@ class SignalNoise(Scenario):
         return {key: value for key, value in super().factors().items() if key != hidden}
 
     def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
-        x, y = self.x_distribution.from_normal(random.normals(shape)), random.normals(shape)
+        z, y = random.normals(shape), random.normals(shape)
+        x = self.x_distribution.from_normal(z)
         if self.error == "heteroscedastic":
             y *= x
             y /= self._shape.x_size
@@ -180,4 +216,5 @@ class SignalNoise(Scenario):
             y = _error_from_normal(self.error)(y)
         y *= self.sigma
         y += self._shape.signal(x, random)
-        return x, y
+        measured = self.as_measured(z, 0, random)
+        return x if measured is z else self.x_distribution.from_normal(measured), y

@@ -23,6 +23,10 @@ class BonferroniEvidence(Evidence):
         smallest: Floats = np.fmin.reduce([part.pvalues() for part in self._parts])
         return np.minimum(1.0, len(self._parts) * smallest)
 
+    def signed(self) -> Floats:
+        strongest = np.nan_to_num([part.pvalues() for part in self._parts], nan=2).argmin(axis=0)
+        return np.asarray(np.choose(strongest, [part.signed() for part in self._parts]))
+
     def rejects(self, level: Level, among: Bools) -> Bools:
         resampled = sum(part.resamples for part in self._parts)
         each = Level(level.alpha / len(self._parts), level.risk / max(1, resampled))

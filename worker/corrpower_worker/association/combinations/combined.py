@@ -9,12 +9,18 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, Va
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.declarations import Catalog, Level, TestDeclaration
 from corrpower_schema.spec.fields import Choice, as_list
+from corrpower_schema.truth import Hypothesis, Population, Sampling, Truth
 from corrpower_worker.association.combinations.bonferroni import BonferroniEvidence
 from corrpower_worker.association.combinations.smallest_p import (
     permutation_seconds,
     smallest_p_evidence,
 )
-from corrpower_worker.association.kinds import AssociationTest, Findings, ResamplingTest
+from corrpower_worker.association.kinds import (
+    AssociationTest,
+    CorrelationTest,
+    Findings,
+    ResamplingTest,
+)
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
 
@@ -42,6 +48,25 @@ class Combination(ResamplingTest):
     def correlation_tested(self) -> Literal["values", "ranks"] | None:
         tested = {part.correlation_tested for part in self.written_parts}
         return None if None in tested else "ranks" if "ranks" in tested else "values"
+
+    def truth(self, population: Population, hypothesis: Hypothesis) -> Truth:
+        """It has a direction only if all its parts have."""
+        truths = [part.truth(population, hypothesis) for part in self.written_parts]
+        null_holds = all(truth.null_holds for truth in truths)
+        signed = all(isinstance(part, CorrelationTest) for part in _leaves(self))
+        return Truth(
+            null_holds,
+            on_edge=null_holds and any(truth.on_edge for truth in truths),
+            direction=population.direction if signed and not null_holds else 0,
+            measured=any(truth.measured for truth in truths),
+        )
+
+    @property
+    def rank_based(self) -> bool:  # type: ignore[override]
+        return all(part.rank_based for part in self.written_parts)
+
+    def exact(self, sampling: Sampling, n: int) -> bool:
+        return all(part.exact(sampling, n) for part in self.parts)
 
     def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:
         for part in self.parts:
@@ -90,6 +115,9 @@ class Combined(Combination):
     @property
     def _leaves(self) -> list[AssociationTest]:
         return list(dict.fromkeys(_leaves(self)))
+
+    def exact(self, sampling: Sampling, n: int) -> bool:
+        return self.method == "min_p" or super().exact(sampling, n)
 
     def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:
         if self.method == "bonferroni":

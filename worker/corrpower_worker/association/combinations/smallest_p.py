@@ -29,8 +29,9 @@ def smallest_p_evidence(tests: Sequence[AssociationTest], batch: Batch, wanted: 
         test.statistic(batch) if isinstance(test, PermutationTest) else _Surprise(batch, test)
         for test in tests
     ]
+    found = [statistic.reported for statistic in statistics]
     tolerances = [np.broadcast_to(statistic.tolerance, batch.size) for statistic in statistics]
-    total, (smallest, pvalues) = permutations.total, np.full((2, batch.size), np.nan)
+    total, (smallest, pvalues, signed) = permutations.total, np.full((3, batch.size), np.nan)
     for row in batch.rows:
         # The last column is the data's own; an enumeration holds it a second time.
         values, one = np.empty((len(tests), total + 1)), batch.rows[row : row + 1]
@@ -45,9 +46,11 @@ def smallest_p_evidence(tests: Sequence[AssociationTest], batch: Batch, wanted: 
         ]
         if (defined := ~np.isnan(values[:, total])).any():
             fewest = np.min(np.compress(defined, reached, axis=0), axis=0)
+            strongest = np.where(defined, np.array(reached)[:, total], size + 1).argmin()
+            signed[row] = found[strongest][row]
             smallest[row] = fewest[total] / size
             pvalues[row] = np.mean(fewest[:size] <= fewest[total])
-    return KnownPValues(smallest, pvalues)
+    return KnownPValues(smallest, pvalues, signed)
 
 
 class _Surprise(Statistic):
@@ -57,6 +60,10 @@ class _Surprise(Statistic):
         super().__init__(batch)
         self._test = test
         self.tolerance = 1e-10 + 8 * batch.n * (batch.x.rounding + batch.y.rounding)
+
+    @property
+    def reported(self) -> Floats:
+        return self._test.examine(self.batch, {}).statistics
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
         batch, (_, count, n) = self.batch, orders.shape

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice
+from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Bools, Floats, Positions
 from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
@@ -23,8 +24,12 @@ class Kendall(CorrelationTest):
     """Kendall's tau-b."""
 
     name = "kendall"
+    rank_based = True
     method: Annotated[Literal["auto", "asymptotic"], Choice] = "auto"
     """`auto` is exact without ties for n < 50, as in R; `asymptotic` is always the normal test."""
+
+    def exact(self, sampling: Sampling, n: int) -> bool:
+        return self.method == "auto" and n < _EXACT_BELOW and not sampling.tied
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         n, x, y = batch.n, batch.x, batch.y

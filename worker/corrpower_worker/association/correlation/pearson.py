@@ -1,4 +1,5 @@
 from corrpower_schema.spec.declarations import Level
+from corrpower_schema.truth import Sampling
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
 from corrpower_worker.association.kinds import CorrelationTest, Findings
 from corrpower_worker.data.batch import Batch
@@ -10,6 +11,9 @@ class Pearson(CorrelationTest):
 
     name = "pearson"
     of_values = True
+
+    def exact(self, sampling: Sampling, n: int) -> bool:
+        return sampling.normal
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         r = correlation(batch.x.values, batch.y.values)

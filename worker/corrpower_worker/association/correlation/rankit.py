@@ -15,6 +15,7 @@ class Rankit(CorrelationTest):
     """Pearson's test on the normal scores of the ranks."""
 
     name = "rankit"
+    rank_based = True
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         x, y = (_scores(batch.n).take(v.below + v.up_to) for v in (batch.x, batch.y))

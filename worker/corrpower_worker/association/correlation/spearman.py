@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice
+from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Floats, Positions
 from corrpower_worker.association.correlation.student import StudentEvidence
 from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
@@ -22,8 +23,12 @@ class Spearman(CorrelationTest):
     """Spearman's rank correlation."""
 
     name = "spearman"
+    rank_based = True
     method: Annotated[Literal["auto", "asymptotic"], Choice] = "auto"
     """`auto` is exact or nearly so without ties, as in R; `asymptotic` is always the t test."""
+
+    def exact(self, sampling: Sampling, n: int) -> bool:
+        return self.method == "auto" and n <= _EXACT_UP_TO and not sampling.tied
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         n, x, y = batch.n, batch.x, batch.y

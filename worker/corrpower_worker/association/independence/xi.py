@@ -14,6 +14,7 @@ class Xi(AssociationTest):
     """Chatterjee's xi, of Y as a function of X, with its asymptotic test."""
 
     name = "xi"
+    rank_based = True
     coefficient_range = (-1.0, 1.0)
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
