@@ -158,6 +158,26 @@ def test_the_report_of_a_stopped_study_says_so_and_urges_nothing(state, said):
     assert "Findings at alpha 0.1" in page
 
 
+def test_wrong_signs_are_marked_and_adjusted_power_has_its_tables_in_every_format():
+    scenario = {"model": "bivariate", "rho": [0.02, 0.8], "distribution": "lognormal"}
+    tests = ["spearman", {"name": "hoeffding", "method": "asymptotic"}]
+    results = corrpower.run(spec(tests=tests, n=12, scenarios=scenario, nulls="matched"))
+    rows = {(row["rho"], row["test"]): row for row in results.rows}
+    marked = pivot.rounded(rows[0.02, "spearman"]["rate"])
+    adjusted = rows[0.8, "hoeffding"]["adjusted_rate"]
+    texts = [results.table(format) for format in ("table", "markdown", "html", "latex")]
+    for text in [*texts, results.report()]:
+        text = text.replace(r"\dag{}", pivot.MARK)
+        assert set(re.findall(pivot.MARK + r"([\d.]+)", text)) == {marked}
+        assert pivot.WRONG_SIGNS in text
+        assert pivot.rounded(adjusted) in text.split("Size-adjusted power at alpha 0.05")[1]
+    assert results.table("csv", columns="test").endswith(f",{adjusted}\n")
+    sheets = openpyxl.load_workbook(io.BytesIO(results.to_xlsx())).worksheets
+    assert sheets[1]["C5"].number_format == f'"{pivot.MARK}"0.000'
+    assert sheets[2]["D6"].value == pytest.approx(adjusted)
+    assert [len(panel.lines) for panel in results.plot().axes] == [3, 2]
+
+
 def test_a_few_scenarios_cover_the_levels_and_a_level_stands_together():
     levels = {"relationship": ["linear", "cyclic"], "error": ["normal", "skewed"]}
     blocks = [{"model": "signal_noise", **levels, "strength": s} for s in ("low", "high")]

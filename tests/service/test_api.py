@@ -145,6 +145,8 @@ def test_every_view_of_a_study_works_before_and_after_it_has_run(service, http):
         ) as studies:
             studies.wait(study_id)
         figures += ["trade_off", "pairwise", "distributions"]
+    saved_as = http.get(f"/studies/{study_id}/results?format=csv").headers["Content-Disposition"]
+    assert saved_as.startswith(f"attachment; filename=small-{study_id}.csv;")
     assert (
         http.get(f"/studies/{study_id}/results?where=n=8&where=test=dcor").json()[0]["test"]
         == "dcor"

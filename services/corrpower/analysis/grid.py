@@ -6,7 +6,7 @@ import numpy as np
 
 from corrpower.aggregator.design import CellInfo
 from corrpower.aggregator.snapshot import Snapshot
-from corrpower.analysis.naming import reading_order, scenario_names, varying_factors
+from corrpower.analysis.naming import ranking, reading_order, scenario_names, varying_factors
 from corrpower_schema.errors import InputError
 from corrpower_schema.measures import Array
 from corrpower_schema.spec.fields import shown
@@ -56,6 +56,11 @@ class Grid:
         names = scenario_names(levels)
         order = reading_order([[own.get("label"), *own.values()] for own in levels])
         return {numbers[place]: names[place] for place in order}
+
+    @cached_property
+    def cells_as_read(self) -> list[CellInfo]:
+        ranks = ranking(self.names)
+        return sorted(self.cells, key=lambda cell: (ranks[cell.scenario], cell.n))
 
     def scenario_name(self, cell: CellInfo) -> str:
         return self.names[cell.scenario]

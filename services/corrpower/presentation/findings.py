@@ -7,7 +7,7 @@ from corrpower.analysis.differences import Best
 from corrpower.analysis.grid import Grid
 from corrpower.analysis.validity import NullRate
 from corrpower.analysis.verdicts import Verdicts
-from corrpower.presentation.pivot import Table
+from corrpower.presentation.pivot import Table, rounded
 from corrpower.presentation.text import to_text
 
 _VERDICTS = {
@@ -56,7 +56,7 @@ def _marked(cell: NullRate) -> str:
         mark = "L?" if cell.stringent == "unclear" else "L"
     else:
         mark = "x" if cell.liberal == "outside" else "?"
-    return f"{cell.rate:.{3 + (cell.rate < 0.01)}f} {mark}{'!' * cell.too_high}"
+    return f"{rounded(cell.rate, 3 + (cell.rate < 0.01))} {mark}{'!' * cell.too_high}"
 
 
 def bands_table(comparison: Verdicts) -> Table:
@@ -158,13 +158,13 @@ def distribution_tables(snapshot: Snapshot) -> list[Table]:
     return [
         Table(
             f"{title} of the coefficient",
-            [*grid.varying, "n", "population_r", *tests],
+            ["scenario", "n", "population_r", *tests],
             [
-                [*(snapshot.level(cell, name) for name in grid.varying), cell.n, cell.population_r]
+                [grid.scenario_name(cell), cell.n, cell.population_r]
                 + [found.get((cell.number, test), {}).get(summary) for test in tests]
-                for cell in grid.cells
+                for cell in grid.cells_as_read
             ],
-            len(grid.varying) + 1,
+            2,
         )
         for summary, title in (titles.items() if tests else [])
     ]

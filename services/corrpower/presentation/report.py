@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from ruamel.yaml import YAML
 
 from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.naming import ranking
 from corrpower.analysis.verdicts import Verdicts
 from corrpower.presentation import findings
 from corrpower.presentation.canvas import PHONE, styled, to_bytes
@@ -39,6 +40,9 @@ def build_report(
     """There is a comparison for each alpha, and the figures are of the first."""
     comparison, rows = comparisons[0], data.rows()
     whole = Scene.of(data, comparison, sampler)
+    ranks = ranking(cell.number for cell in whole.grid.cells_as_read)
+    best = sorted(comparison.best, key=lambda found: ranks[found.cell])
+    comparison = comparison.model_copy(update={"best": best})
     dependent = whole.with_power()
     sampled, powered = whole.varied(_MAX_SCENARIOS), dependent.varied(_MAX_SCENARIOS)
     coefficients = max(1, sum(test.range is not None for test in data.tests))

@@ -61,7 +61,7 @@ def type_i_error(scene: Scene) -> Figure | None:
     places = [place for own in nulls for place in own]
     tests = [t for t in scene.tests if grid.null[places, t].any()]
     own = np.ix_(places, tests)
-    inside = grid.null & (grid.snapshot.truths.get("on_edge", grid.null) == 0)
+    inside = grid.null & (grid.snapshot.truths["on_edge"] == 0)
     spread = np.linspace(-0.07, 0.07, len(nulls) + 2)[1:-1] * (np.ptp(np.log(scene.sizes)) or 1)
     x = np.log(scene.sizes[places]) + np.repeat(spread, list(map(len, nulls)))
     top = 1.05 * np.nanmax(scene.intervals[own][grid.null[own]], initial=2 * alpha)
