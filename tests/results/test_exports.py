@@ -205,6 +205,8 @@ def test_the_report_of_an_odd_study_can_be_rerun_from_its_spec(changes, tmp_path
         "Estimands",
         "Methods",
         "Performance measures",
+        "Software",
+        "References",
     ]
     assert ("Undefined results" in page) == ("alpha" in changes)
     (tmp_path / "again.yaml").write_text(re.search("<pre>(.*)</pre>", page, re.DOTALL)[1])

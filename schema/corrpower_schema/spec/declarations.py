@@ -10,7 +10,9 @@ from fractions import Fraction
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from corrpower_schema.settings import Limits
-from corrpower_schema.spec.fields import Section, canonical_keys, match_name
+from corrpower_schema.spec.fields import Section, canonical_keys, describe, match_name
+from corrpower_schema.spec.literature import citation
+from corrpower_schema.spec.phrases import Term, counted, listed, plain
 from corrpower_schema.truth import Hypothesis, Population, Sampling, Truth
 
 
@@ -30,6 +32,10 @@ class Level:
 
 class TestDeclaration(Section):
     name: ClassVar[str]
+    title: ClassVar[str] = ""
+    """Its full name, as within a sentence."""
+    sources: ClassVar[tuple[str, ...]] = ()
+    """References in APA style: the test's own, then any that `procedure` cites."""
     quadratic: ClassVar[bool] = False
     """Whether time or memory grows with the square of n, which lowers the largest n."""
     rank_based: ClassVar[bool] = False
@@ -79,6 +85,32 @@ class TestDeclaration(Section):
     def seconds(self, n: int, level: Level) -> float:
         """Estimated CPU time of one replicate."""
 
+    def full_name(self) -> str:
+        """Such as "Spearman's rank correlation, two-sided"."""
+        # A subclass is another test than the one whose title it would inherit.
+        if title := vars(type(self)).get("title"):
+            return str(title)
+        summary = (type(self).__doc__ or "").strip().partition("\n")[0].rstrip(".")
+        return f"the test “{self.name}”{f' ({summary})' if summary else ''}"
+
+    def procedure(self) -> list[str]:
+        """Phrases that can follow "with": its settings, and how it finds a p-value."""
+        options = self.model_dump(mode="json", exclude={"alternative", "permutations"})
+        settings = [f"{k} = {describe(v)}" for k, v in options.items() if v is not None]
+        return settings + self._permuting()
+
+    def _permuting(self) -> list[str]:
+        return [counted(self.permutation_count, "permutation")] if self.permutation_count else []
+
+    def description(self) -> str:
+        """The full name, source and procedure, as within a sentence."""
+        source = f" ({citation(self.sources[0])})" if self.sources else ""
+        procedure = self.procedure()
+        return self.full_name() + source + (f", with {listed(procedure)}" if procedure else "")
+
+    def references(self) -> set[str]:
+        return set(self.sources).union(*(part.references() for part in self.parts))
+
     def entry(self) -> dict[str, Any]:
         """The test as it would be written in a spec, without options at their default."""
         return {"name": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
@@ -86,6 +118,8 @@ class TestDeclaration(Section):
 
 class ScenarioDeclaration(Section):
     model: ClassVar[str]
+    terms: ClassVar[Mapping[str, Term]] = {}
+    """The words for its options. One that has none goes by its name and its value."""
 
     @abstractmethod
     def population(self) -> Population: ...
@@ -117,6 +151,28 @@ class ScenarioDeclaration(Section):
     def explanation(self) -> list[str]:
         """Sentences for a methods section; those that scenarios share are printed once."""
         return [" ".join((type(self).__doc__ or "").split())]
+
+    def options_in_use(self) -> list[str]:
+        return [option for option in self.factors() if option != "label"]
+
+    def subject(self, option: str) -> str:
+        return self.terms[option].subject if option in self.terms else f"the setting {option}"
+
+    def setting(self, option: str) -> str:
+        """The option's value in words."""
+        if term := self.terms.get(option):
+            return term.unset if (value := getattr(self, option)) is None else term.value(value)
+        return plain(self.factors().get(option))
+
+    def meaning(self, option: str) -> Iterable[str]:
+        """Sentences that define the option, as it is set here."""
+        value = getattr(self, option, None)
+        return self.terms[option].meaning(value) if value and option in self.terms else ()
+
+    def description(self) -> str:
+        """All that is set, as in "the correlation rho was 0.3 and the distribution was ..."."""
+        settings = [f"{self.subject(o)} was {self.setting(o)}" for o in self.options_in_use()]
+        return listed(settings) if settings else f"the {self.model} model was used"
 
     def entry(self) -> dict[str, Any]:
         return {"model": self.model, **self.model_dump(mode="json", exclude_defaults=True)}

@@ -1,109 +1,215 @@
-"""A study's methods section, in ADEMP order (Morris, White and Crowther, 2019)."""
+"""A study's methods section, in the order of ADEMP, with its references."""
 
-import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
+from fractions import Fraction
 
-from corrpower.aggregator.design import level_text
+from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
-from corrpower.analysis.advice import listed
-from corrpower.analysis.grid import Grid
+from corrpower.presentation.mechanisms import design_paragraphs
 from corrpower_schema.errors import InputError
-from corrpower_schema.spec.declarations import AnyCatalog
+from corrpower_schema.spec.declarations import AnyCatalog, TestDeclaration
 from corrpower_schema.spec.fields import describe
+from corrpower_schema.spec.literature import BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON, citation
+from corrpower_schema.spec.phrases import counted, figure, listed
 
-_OPTIONS = {
-    "range_restriction": "only cases within the stated population quantiles were sampled",
-    "reliability": "normal measurement error was added to give the stated reliability",
-    "floor": "the stated lowest share of the population got one score",
-    "ceiling": "the stated highest share of the population got one score",
-    "likert": "values were cut into categories at population quantiles",
-    "outliers": "some observations were moved by the stated number of standard deviations",
-    "dependence": "X and Y were taken from separate samples to remove their dependence",
-}
+_STOPPED = {"cancelled": "was cancelled", "failed": "failed"}
+_SOFTWARE = {"numpy": "NumPy", "scipy": "SciPy", "numba": "Numba", "python": "Python"}
 
 
-def methods_section(data: Snapshot, catalog: AnyCatalog) -> dict[str, str]:
-    grid, spec = Grid(data), data.spec
-    null = "zero correlation" if spec["hypothesis"] == "zero_correlation" else "independence"
-    tests = _counted(len(data.tests), "test")
-    versions = ", ".join(f"{name} {version}" for name, version in data.software.items())
-    replicates, nulls = spec["replicates"], int(grid.null.all(axis=1).sum())
-    return {
-        "Aims": f"We studied the type I error and power of {tests} of association between two "
-        "variables, by Monte Carlo simulation.",
-        "Data-generating mechanisms": " ".join(_mechanisms(data, catalog)),
-        "Estimands": f"The target was the null hypothesis of {null} between X and Y. It was true "
-        f"in {_counted(nulls, 'cell')} and false in {len(grid.cells) - nulls:,}.",
-        "Methods": " ".join(_tests(data, catalog)),
-        "Performance measures": "We report the share of data sets in which a test rejected: its "
-        "type I error where the null hypothesis was true, and its power elsewhere. An undefined "
-        f"test counted as not rejecting. With {replicates:,} replicates, the Monte Carlo standard "
-        f"error of a rate is at most {0.5 / math.sqrt(replicates):.2g}; "
-        "intervals are Wilson's, at 95%. "
-        "Standard errors of differences between tests allow for their shared data. Type I error "
-        "was judged by Bradley's liberal (0.5 to 1.5 alpha) and stringent (0.9 to 1.1 alpha) "
-        "criteria, and a test was set aside if its error clearly exceeded 1.2 alpha in any cell "
-        "(one-sided binomial tests at .01, Bonferroni-corrected for the number of null cells). "
-        f"The simulation used {versions}, with seed {spec['seed']}.",
+def methods_section(data: Snapshot, catalog: AnyCatalog) -> dict[str, list[str]]:
+    """The paragraphs under each heading, as plain text."""
+    tests = [_installed(test, catalog) for test in data.tests]
+    section = {
+        "Aims": [_aims(data)],
+        "Data-generating mechanisms": [
+            " ".join(_size(data)),
+            *design_paragraphs(data, catalog),
+            " ".join(_additions(data)),
+        ],
+        "Estimands": [" ".join(_estimands(data))],
+        "Methods": list(_methods(data, tests)),
+        "Performance measures": [" ".join(_measures(data)), " ".join(_validity(data))],
+        "Software": [_software(data)],
     }
+    text = " ".join(paragraph for paragraphs in section.values() for paragraph in paragraphs)
+    known = {BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON}.union(*(t.references() for t in tests if t))
+    section["References"] = sorted((r for r in known if citation(r) in text), key=str.casefold)
+    return {heading: list(filter(None, own)) for heading, own in section.items()}
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _summary(name: str, catalog: AnyCatalog) -> str:
-    """A plug-in that ran on the service need not be installed here."""
-    kind = catalog.tests.get(name)
-    return ((kind and kind.__doc__) or name).partition("\n")[0].rstrip(".")
-
-
-def _explained(entry: dict[str, Any], catalog: AnyCatalog) -> list[str]:
+def _installed(test: TestInfo, catalog: AnyCatalog) -> TestDeclaration | None:
     try:
-        return catalog.scenario(entry).explanation()
-    except InputError:  # a plug-in that is not installed here, or what an earlier release allowed
-        return []
+        return catalog.test(test.entry)
+    except InputError:  # a plug-in that ran on the service need not be installed here
+        return None
 
 
-def _mechanisms(data: Snapshot, catalog: AnyCatalog) -> Iterator[str]:
-    sizes = listed([str(n) for n in sorted(data.spec["n"])])
-    yield (
-        f"We studied {_counted(len(data.levels), 'scenario')} at n = {sizes}, which makes "
-        f"{_counted(len(data.cells), 'cell')}, with {data.spec['replicates']:,} data sets each."
+def _uses(data: Snapshot, option: str) -> bool:
+    return any(option in entry for entry in data.entries.values())
+
+
+def _aims(data: Snapshot) -> str:
+    null = data.truths["null_holds"]
+    aims = listed(["type I error rate"] * bool(null.any()) + ["power"] * (not null.all()))
+    return (
+        f"We estimated the {aims} of {counted(len(data.tests), 'test')} of association between two "
+        "variables, X and Y, by Monte Carlo simulation. We report the study in the ADEMP structure "
+        f"({citation(MORRIS)})."
     )
-    factors = data.factors
-    for model in dict.fromkeys(own["model"] for own in data.levels.values()):
-        explained = (_explained(e, catalog) for e in data.entries.values() if e["model"] == model)
-        yield from dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*explained))))
-        scenarios = [own for own in data.levels.values() if own["model"] == model]
-        levels = {
-            factor: list(dict.fromkeys(level_text(s[factor]) for s in scenarios if factor in s))
-            for factor in factors[1:]
-        }
-        described = "; ".join(f"{f}: {', '.join(own)}" for f, own in levels.items() if own)
-        yield f"The levels were {described}." if described else ""
-    if steps := [text for option, text in _OPTIONS.items() if option in factors]:
-        yield f"Where a scenario states it, and in this order, {listed(steps)}."
 
 
-def _tests(data: Snapshot, catalog: AnyCatalog) -> Iterator[str]:
-    alphas = listed([f"{alpha:g}" for alpha in data.spec["alpha"]])
-    yield f"All tests were applied to the same data sets, and rejected at p <= alpha = {alphas}."
-    for test in data.tests:
-        options = describe({key: value for key, value in test.entry.items() if key != "name"})
-        summary = _summary(test.entry["name"], catalog)
-        yield f"{test.label}: {summary}{f' ({options})' if options else ''}."
-    yield "Correlation tests were two-sided unless stated otherwise."
-    if any("permutations" in test.entry for test in data.tests):
+def _size(data: Snapshot) -> Iterator[str]:
+    scenarios = counted(len({cell.scenario for cell in data.cells}), "scenario")
+    sizes = listed(f"{n:,}" for n in sorted({cell.n for cell in data.cells}))
+    yield f"We studied {scenarios} at n = {sizes}, giving {counted(len(data.cells), 'cell')}."
+    done, planned = data.totals["replicates"], counted(data.spec["replicates"], "data set")
+    if not data.partial:
+        yield f"We drew {planned} for each cell."
+        return
+    fewest, most = int(done.min()), int(done.max())
+    amount = f"{most:,}" if fewest == most else f"between {fewest:,} and {most:,}"
+    yield (
+        f"The simulation {_STOPPED.get(data.status.state, 'had not finished')}: of the {planned} "
+        f"planned for each cell, {amount} had been analysed."
+    )
+    if empty := int((done.max(axis=(1, 2)) == 0).sum()):
+        yield f"There were no results for {counted(empty, 'cell')}."
+
+
+def _additions(data: Snapshot) -> Iterator[str]:
+    has_pilot = (
+        "reliability" in own
+        and any("pilot " in str(own[key]) for key in own if "distribution" in key)
+        for own in data.levels.values()
+    )
+    if any(has_pilot) and not data.first_engine:
         yield (
-            "A permutation p-value was (1 + the number of permuted statistics at least as large as "
-            "the observed one) / (1 + the number of permutations), or exact if all permutations "
-            "were no more than that number."
+            "A pilot variable's distribution already holds its measurement error, so there the "
+            "reliability weakened the underlying correlation and left the distribution as it was."
         )
-        if risk := data.spec.get("resampling_risk", "alpha / 500"):
+    if data.spec.get("nulls") == "matched":
+        yield (
+            "We added each scenario's matching null, where one could be built. It kept the "
+            "distributions, measurement and outliers, and removed only the association under test. "
+            "These are included in the numbers of scenarios and cells."
+        )
+
+
+def _estimands(data: Snapshot) -> Iterator[str]:
+    zero = data.spec["hypothesis"] == "zero_correlation"
+    yield f"The null hypothesis was that X and Y are {'uncorrelated' if zero else 'independent'}."
+    if data.first_engine:
+        yield (
+            "Cells were classified by the rules of corrpower 0.1.0, which counted any outliers as "
+            "part of the population, and took no account of a test's side."
+        )
+    else:
+        if _uses(data, "outliers"):
             yield (
-                "Permuting stopped once the decision was settled, which changed a decision with a "
-                f"probability of at most {risk}."
+                "It referred to the population before outliers were added, so a rejection that "
+                "outliers alone caused was a type I error."
             )
+        if any("alternative" in str(test.entry) for test in data.tests):
+            yield "For a one-sided test it also held where the association had the other sign."
+    null = data.truths["null_holds"]
+    always, never = int(null.all(axis=1).sum()), int((~null).all(axis=1).sum())
+    cases = {"true": always, "false": never, "true for only some tests": len(null) - always - never}
+    found = listed(f"{case} in {counted(count, 'cell')}" for case, count in cases.items() if count)
+    yield f"The null hypothesis was {found}."
+    if measured := _cells_with(data, "measured"):
+        yield (
+            f"In {counted(measured, 'cell')} this did not follow from the model, and was decided "
+            "numerically, on a large sample from the population."
+        )
+
+
+def _cells_with(data: Snapshot, truth: str) -> int:
+    return 0 if data.first_engine else int(data.truths[truth].astype(bool).any(axis=1).sum())
+
+
+def _methods(data: Snapshot, tests: list[TestDeclaration | None]) -> Iterator[str]:
+    alphas = listed(map(figure, data.alphas))
+    shared = "All tests were applied to the same data sets. " * (len(tests) > 1)
+    yield (
+        f"{shared}A test rejected if its p-value was at most alpha, which was {alphas}"
+        f"{' in turn' * (len(data.alphas) > 1)}. Names in brackets are those used in the results."
+    )
+    for stored, test in zip(data.tests, tests, strict=True):
+        options = describe({key: value for key, value in stored.entry.items() if key != "name"})
+        text = test.description() if test else f"the test “{stored.entry['name']}”"
+        text += f" ({options})" if options and not test else ""
+        yield f"{text[0].upper()}{text[1:]} [{stored.label}]."
+    parts = (part for test in tests if test for part, _ in test.components(Fraction(1)))
+    if any(part.permutation_count for part in parts):
+        yield " ".join(_permuting(data.spec.get("resampling_risk")))
+
+
+def _permuting(risk: float | None) -> Iterator[str]:
+    yield (
+        "With B random permutations of Y, of which b gave a statistic at least as extreme as the "
+        f"observed one, the p-value was (b + 1) / (B + 1) ({citation(PHIPSON_SMYTH)}). Where a "
+        "sample had no more than B permutations, all were used."
+    )
+    if risk != 0:
+        yield (
+            "Permuting could stop once the decision was all but certain; the probability that this "
+            f"changed a decision was at most {figure(risk) if risk else 'alpha / 500'}."
+        )
+
+
+def _measures(data: Snapshot) -> Iterator[str]:
+    yield (
+        "We report the share of data sets in which a test rejected: its type I error rate where "
+        "the null hypothesis was true, and its power elsewhere. A test that was undefined, as for "
+        "a constant variable, counted as not rejecting."
+    )
+    if _cells_with(data, "direction"):
+        yield (
+            "Where the association had a direction, rejections in which a correlation had the "
+            "opposite sign were also counted separately. They are part of the reported rates, but "
+            "did not count as power in comparing tests."
+        )
+    if data.spec.get("nulls") == "matched":
+        yield (
+            "Size-adjusted power is the power at the cut-off that gave a type I error rate of "
+            "alpha in the matching null; its standard error allows for both cells. A test whose "
+            "size was exact there was not adjusted."
+        )
+    if (done := data.totals["replicates"]).any():
+        fewest = int(done[done > 0].min())
+        yield (
+            f"With {'at least ' * data.partial}{counted(fewest, 'data set')} behind each rate, its "
+            f"Monte Carlo standard error is at most {math.ceil(5000 / math.sqrt(fewest)) / 1e4:g}."
+        )
+    yield f"Intervals for rates are 95% score intervals ({citation(WILSON)})."
+    if len(data.tests) > 1:
+        yield "Standard errors of differences between tests allow for their shared data sets."
+
+
+def _validity(data: Snapshot) -> Iterator[str]:
+    if data.truths["null_holds"].any():
+        yield (
+            "Type I error rates were judged by the liberal (0.5 to 1.5 times alpha) and stringent "
+            f"(0.9 to 1.1 times alpha) criteria of robustness ({citation(BRADLEY)}). A test was "
+            "set aside if its rate exceeded 1.2 times alpha in any null cell, by a one-sided "
+            "binomial test at the 0.01 level, Bonferroni-corrected for the number of null cells."
+        )
+    if not data.first_engine:
+        if (data.truths["null_holds"] & ~data.truths["on_edge"]).any():
+            yield "Away from the boundary of the null hypothesis, only the upper limits applied."
+        yield (
+            "A test counted as valid for a scenario only if its size there was at most alpha by "
+            "construction, or if the 95% interval of its rate in a matching null ended at or below "
+            "1.5 times alpha; otherwise its size was unchecked."
+        )
+        if len(data.tests) > 1:
+            yield "Power that a size above alpha explained did not count as a gain."
+
+
+def _software(data: Snapshot) -> str:
+    rest = (f"{title} {data.software[name]}" for name, title in _SOFTWARE.items())
+    return (
+        f"The simulation was run in corrpower {data.software['corrpower']}, with {listed(rest)}. "
+        f"The random seed was {data.spec['seed']}."
+    )

@@ -22,6 +22,11 @@ from corrpower_worker.permutation.stopping import typical_permutations
 
 Alternative = Annotated[Literal["two_sided", "greater", "less"], Choice]
 Findings = dict[TestDeclaration, Evidence]
+_SIDES = {
+    "two_sided": "two-sided",
+    "greater": "one-sided for a positive association",
+    "less": "one-sided for a negative association",
+}
 
 
 class AssociationTest(TestDeclaration):
@@ -83,6 +88,9 @@ class CorrelationTest(AssociationTest):
         values = np.nan_to_num(self.examine(batch, {}).statistics)
         error = values.std(ddof=1) / math.sqrt(len(values))
         return int(np.sign(values.mean())) * bool(abs(values.mean()) > CLEARLY * error)
+
+    def full_name(self) -> str:
+        return f"{super().full_name()}, {_SIDES[self.alternative]}"
 
     def toward_alternative(self, signed: Floats) -> Floats:
         """Turns a signed statistic into one whose large values favour the alternative."""

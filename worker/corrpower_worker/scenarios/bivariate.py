@@ -8,18 +8,18 @@ from corrpower_schema.spec.fields import Number
 from corrpower_schema.truth import Hypothesis
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.randomness import Randomness, Shape
+from corrpower_worker.scenarios import prose
 from corrpower_worker.scenarios.margins import NORMAL, Df, Margin, Skewness, log_sd
 from corrpower_worker.scenarios.options import Pair
 from corrpower_worker.scenarios.scenario import Scenario
 
 
 class Bivariate(Scenario):
-    """A standard bivariate normal pair with correlation rho was drawn, and each margin was then
-    given the stated distribution: t by dividing by the root of its own chi-square over df, and any
-    other by its quantile function."""
+    """We drew pairs of standard normal variables with correlation rho."""
 
     model = "bivariate"
     pointwise = True
+    terms = prose.BIVARIATE
     example: ClassVar[dict[str, Any]] = {"rho": 0}
     distribution: Pair[Margin] = Pair[Margin].model_construct(x=NORMAL, y=NORMAL)
     rho: Number = Field(gt=-1, lt=1)

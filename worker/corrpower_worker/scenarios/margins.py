@@ -24,6 +24,7 @@ _SCIPY_NAMES = {
     "weibull": "weibull_min",
 }
 _OWN = {"normal": (), "t": ("df",), "lognormal": ("skewness",)}
+_DF, _SKEWNESS = 10, 2.1
 _LARGEST_Z = 6.5
 _LARGEST_DISCRETE = 10**5
 # Where SciPy takes from a quarter of a minute to hours. A clock would judge by the machine.
@@ -87,6 +88,20 @@ class Margin(Section):
         """Whether it is one of those whose moments have a formula here."""
         return self.name in _OWN
 
+    @property
+    def with_defaults(self) -> "Margin":
+        own = {"df": self.df or _DF, "skewness": self.skewness or _SKEWNESS}
+        return self.model_copy(update={key: own[key] for key in _OWN.get(self.name, ())})
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether a pilot margin takes only the pilot's own values."""
+        if self.discrete is not None:
+            return self.discrete
+        distinct, size = np.unique(self.values), len(self.values)
+        few_integers = len(distinct) <= min(11, size - 1) and not (distinct % 1).any()
+        return few_integers or 2 * len(distinct) <= size
+
     def from_normal(self, z: Floats) -> Floats:
         return _transform(self).function(z)
 
@@ -141,11 +156,11 @@ def _transform(margin: Margin) -> _Transform:
     if margin.name == "normal":
         return _Transform(lambda z: z)
     if margin.name == "lognormal":
-        return _Transform(lambda z: np.exp(log_sd(margin.skewness or 2.1) * z))
+        return _Transform(lambda z: np.exp(log_sd(margin.skewness or _SKEWNESS) * z))
     if margin.name == "t":
-        return _from_scipy("t", {"df": margin.df or 10})
+        return _from_scipy("t", {"df": margin.df or _DF})
     if margin.name == "pilot":
-        return _from_pilot(np.array(margin.values), margin.discrete)
+        return _from_pilot(np.array(margin.values), margin.is_discrete)
     return _from_scipy(margin.name, dict(margin.parameters))
 
 
@@ -154,13 +169,10 @@ def _steps(values: Floats, weights: Floats) -> Callable[[Floats], Floats]:
     return lambda z: values[np.searchsorted(cuts, z)]
 
 
-def _from_pilot(values: Floats, discrete: bool | None) -> _Transform:
+def _from_pilot(values: Floats, discrete: bool) -> _Transform:
     distinct, counts = np.unique(values, return_counts=True)
     if len(values) < 5 or len(distinct) < 2:
         raise InputError("a pilot column needs at least 5 values, and they must differ")
-    if discrete is None:
-        few_integers = len(distinct) <= min(11, len(values) - 1) and not (distinct % 1).any()
-        discrete = few_integers or 2 * len(distinct) <= len(values)
     if discrete:
         return _Transform(_steps(distinct, counts.astype(np.float64)))
     # Between the pilot's values the quantiles run straight. A value that is frequent, as at a

@@ -8,6 +8,7 @@ from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.fields import Choice, Text
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.randomness import Randomness, Shape
+from corrpower_worker.scenarios import prose
 from corrpower_worker.scenarios.options import (
     Categories,
     Optional,
@@ -21,6 +22,7 @@ from corrpower_worker.scenarios.options import (
 
 
 class Model(ScenarioDeclaration):
+    terms = prose.MEASUREMENT
     example: ClassVar[dict[str, Any]] = {}
     """Values for the model's required options, for the conformance suite."""
     pointwise: ClassVar[bool] = False

@@ -12,6 +12,7 @@ from corrpower_schema.truth import Hypothesis
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.normal import Tabulated
 from corrpower_worker.data.randomness import Randomness, Shape
+from corrpower_worker.scenarios import prose
 from corrpower_worker.scenarios.formula import refuse_bare_e
 from corrpower_worker.scenarios.margins import NORMAL, Margin
 from corrpower_worker.scenarios.relationships import (
@@ -23,12 +24,6 @@ from corrpower_worker.scenarios.relationships import (
 from corrpower_worker.scenarios.scenario import Scenario
 
 _EXPLAINED = {"low": 0.1, "medium": 0.45, "high": 0.75}
-_ERRORS = {
-    "normal": "Normal errors were standard normal.",
-    "skewed": "Skewed errors were Weibull with shape 1.5.",
-    "heavy_tailed": "Heavy-tailed errors were Student's t with 6 degrees of freedom.",
-    "heteroscedastic": "Heteroscedastic errors were X times a normal value.",
-}
 
 
 @cache
@@ -61,10 +56,11 @@ def _strength(value: Any) -> str | float:
 
 
 class SignalNoise(Scenario):
-    """Y was f(X) plus sigma times an error with mean 0 and variance 1."""
+    """We drew X and set Y = f(X) + sigma e, where the error e had mean 0 and variance 1."""
 
     model = "signal_noise"
     pointwise = True
+    terms = prose.SIGNAL_NOISE
     example: ClassVar[dict[str, Any]] = {"relationship": "linear", "strength": "low"}
     relationship: Annotated[str, BeforeValidator(name_or_formula)]
     """A name, or a formula in x."""
@@ -187,20 +183,18 @@ class SignalNoise(Scenario):
         )
 
     def explanation(self) -> list[str]:
-        name, labels = self.relationship, self._shape.noise_sds
-        sentences = [*super().explanation(), _ERRORS[self.error]]
-        sentences.append(
-            f"X was standard normal{' unless stated' * (self.x_distribution != NORMAL)}."
-        )
-        if name in NAMED:
-            sentences.append(f"Under {name}, f(X) was {NAMED[name].text}.")
-        if self.noise_sd is not None:
-            return [*sentences, "Where noise_sd is given, it was sigma."]
-        if labels:
-            sds = ", ".join(f"{sd:g} ({label})" for label, sd in labels.items())
-            return [*sentences, f"The strengths of {name} set sigma to {sds}."]
-        shares = ", ".join(f"{label} {share:g}" for label, share in _EXPLAINED.items())
-        return [*sentences, f"Strength was the share of Y's variance that f explained ({shares})."]
+        if self.noise_sd is None and self.strength is None:
+            noise = "Where neither a strength nor sigma is stated, sigma was 1."
+        elif self.noise_sd is None and isinstance(self.strength, float):
+            noise = "A strength in percent set sigma so that f(X) explained that share."
+        elif self.noise_sd is None:
+            noise = prose.strength_meaning(self.relationship, _EXPLAINED)
+        else:
+            noise = "Where sigma is stated, a strength only names it." if self.strength else ""
+        return [*super().explanation(), noise]
+
+    def options_in_use(self) -> list[str]:
+        return list(dict.fromkeys([*super().options_in_use(), "x_distribution"]))
 
     def factors(self) -> dict[str, Any]:
         hidden = "x_distribution" if self.x_distribution == NORMAL else None

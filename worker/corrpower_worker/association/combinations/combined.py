@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, Va
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.declarations import Catalog, Level, TestDeclaration
 from corrpower_schema.spec.fields import Choice, as_list
+from corrpower_schema.spec.phrases import listed
 from corrpower_schema.truth import Hypothesis, Population, Sampling, Truth
 from corrpower_worker.association.combinations.bonferroni import BonferroniEvidence
 from corrpower_worker.association.combinations.smallest_p import (
@@ -68,6 +69,15 @@ class Combination(ResamplingTest):
     def exact(self, sampling: Sampling, n: int) -> bool:
         return all(part.exact(sampling, n) for part in self.parts)
 
+    def full_name(self) -> str:
+        return f"a Bonferroni combination of {listed(part.full_name() for part in self.parts)}"
+
+    def description(self) -> str:
+        return (
+            f"a Bonferroni combination, which rejected if any of {len(self.parts)} tests did at "
+            f"alpha / {len(self.parts)}: {_numbered(self.parts)}"
+        )
+
     def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:
         for part in self.parts:
             yield from part.components(alpha / len(self.parts))
@@ -78,6 +88,10 @@ class Combination(ResamplingTest):
     def seconds(self, n: int, level: Level) -> float:
         each = Level(level.alpha / len(self.parts), level.risk)
         return sum(part.seconds(n, each) for part in self.parts)
+
+
+def _numbered(tests: list[AssociationTest]) -> str:
+    return listed(f"({number}) {test.description()}" for number, test in enumerate(tests, 1))
 
 
 def _leaves(test: AssociationTest) -> Iterator[AssociationTest]:
@@ -118,6 +132,21 @@ class Combined(Combination):
 
     def exact(self, sampling: Sampling, n: int) -> bool:
         return self.method == "min_p" or super().exact(sampling, n)
+
+    def full_name(self) -> str:
+        if self.method == "bonferroni":
+            return super().full_name()
+        return f"a minimum-p combination of {listed(test.full_name() for test in self._leaves)}"
+
+    def description(self) -> str:
+        if self.method == "bonferroni":
+            return super().description()
+        count = {"permutations": self.permutations}  # all of them see the same ones
+        leaves = [t.model_copy(update=count) if t.permutation_count else t for t in self._leaves]
+        return (
+            f"a minimum-p combination, which referred the smallest p-value of {len(leaves)} tests "
+            f"to its distribution over {self.permutation_count:,} permutations: {_numbered(leaves)}"
+        )
 
     def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:
         if self.method == "bonferroni":

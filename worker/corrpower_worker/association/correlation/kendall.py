@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from scipy.special import ndtr
 
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice
 from corrpower_schema.truth import Sampling
@@ -24,12 +25,19 @@ class Kendall(CorrelationTest):
     """Kendall's tau-b."""
 
     name = "kendall"
+    title = "Kendall's rank correlation tau-b"
+    sources = (literature.KENDALL,)
     rank_based = True
     method: Annotated[Literal["auto", "asymptotic"], Choice] = "auto"
     """`auto` is exact without ties for n < 50, as in R; `asymptotic` is always the normal test."""
 
     def exact(self, sampling: Sampling, n: int) -> bool:
         return self.method == "auto" and n < _EXACT_BELOW and not sampling.tied
+
+    def procedure(self) -> list[str]:
+        normal = "the tie-corrected normal approximation"
+        exact = f"exact p-values for untied samples below n = {_EXACT_BELOW}"
+        return [normal] if self.method == "asymptotic" else [exact, f"otherwise {normal}"]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         n, x, y = batch.n, batch.x, batch.y

@@ -1,3 +1,4 @@
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.truth import Sampling
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
@@ -10,10 +11,15 @@ class Pearson(CorrelationTest):
     """Pearson's r, with the t test."""
 
     name = "pearson"
+    title = "Pearson's product-moment correlation"
+    sources = (literature.PEARSON,)
     of_values = True
 
     def exact(self, sampling: Sampling, n: int) -> bool:
         return sampling.normal
+
+    def procedure(self) -> list[str]:
+        return ["a t test on n - 2 degrees of freedom"]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         r = correlation(batch.x.values, batch.y.values)

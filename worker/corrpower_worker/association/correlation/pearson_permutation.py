@@ -13,6 +13,7 @@ class PearsonPermutation(PermutationTest, CorrelationTest):
     """Pearson's r, with a permutation p-value."""
 
     name = "pearson_permutation"
+    title = "the permutation test of Pearson's correlation"
     of_values = True
 
     def statistic(self, batch: Batch) -> Statistic:

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from corrpower_schema.spec import literature
 from corrpower_worker.arrays import EPSILON, Floats, Ints, Positions
 from corrpower_worker.association.correlation.signed import SignedStatistic
 from corrpower_worker.association.kinds import CorrelationTest, PermutationTest, memory_penalty
@@ -15,6 +16,8 @@ class PearsonStudentized(PermutationTest, CorrelationTest):
     """DiCiccio and Romano's studentized permutation test of zero correlation."""
 
     name = "pearson_studentized"
+    title = "the studentized permutation test of Pearson's correlation"
+    sources = (literature.DICICCIO_ROMANO,)
     of_values = True
     coefficient_range = None
 

@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 from pydantic import Field
 
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Number
 from corrpower_worker.arrays import EPSILON, Floats
@@ -18,8 +19,13 @@ class PercentageBend(CorrelationTest):
     """Wilcox's percentage bend correlation, with the t test."""
 
     name = "percentage_bend"
+    title = "the percentage bend correlation"
+    sources = (literature.WILCOX_BEND,)
     beta: Number = Field(0.2, ge=0, le=0.5)
     """The share of values that is bent."""
+
+    def procedure(self) -> list[str]:
+        return [f"a bending constant of {self.beta:g}", "a t test on n - 2 degrees of freedom"]
 
     @property
     def min_n(self) -> int:

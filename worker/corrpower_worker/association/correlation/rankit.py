@@ -3,6 +3,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Floats
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
@@ -16,6 +17,11 @@ class Rankit(CorrelationTest):
 
     name = "rankit"
     rank_based = True
+    title = "Pearson's correlation of rank-based normal (rankit) scores"
+    sources = (literature.BISHARA_HITTNER,)
+
+    def procedure(self) -> list[str]:
+        return ["a t test on n - 2 degrees of freedom"]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         x, y = (_scores(batch.n).take(v.below + v.up_to) for v in (batch.x, batch.y))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from scipy.special import ndtr
 
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice
 from corrpower_schema.truth import Sampling
@@ -23,12 +24,24 @@ class Spearman(CorrelationTest):
     """Spearman's rank correlation."""
 
     name = "spearman"
+    title = "Spearman's rank correlation"
+    sources = (literature.SPEARMAN, literature.BEST_ROBERTS)
     rank_based = True
     method: Annotated[Literal["auto", "asymptotic"], Choice] = "auto"
     """`auto` is exact or nearly so without ties, as in R; `asymptotic` is always the t test."""
 
     def exact(self, sampling: Sampling, n: int) -> bool:
         return self.method == "auto" and n <= _EXACT_UP_TO and not sampling.tied
+
+    def procedure(self) -> list[str]:
+        student = "a t test on n - 2 degrees of freedom"
+        if self.method == "asymptotic":
+            return [student]
+        return [
+            f"exact p-values up to n = {_EXACT_UP_TO}",
+            f"an Edgeworth series (Best & Roberts, 1975) up to n = {_EDGEWORTH_UP_TO:,}",
+            f"{student} beyond that or where there were ties",
+        ]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         n, x, y = batch.n, batch.x, batch.y

@@ -4,8 +4,10 @@ from fractions import Fraction
 import numpy as np
 from pydantic import Field
 
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Number
+from corrpower_schema.spec.phrases import percent
 from corrpower_worker.arrays import Floats
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
 from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
@@ -17,8 +19,14 @@ class Winsorized(CorrelationTest):
     """The Winsorized correlation, with Wilcox's t test."""
 
     name = "winsorized"
+    title = "the Winsorized correlation"
+    sources = (literature.WILCOX_WINSORIZED,)
     trim: Number = Field(0.2, ge=0, le=0.49)
     """The share of values that is clipped at each end."""
+
+    def procedure(self) -> list[str]:
+        clipped = f"the g most extreme values Winsorized in each tail ({percent(self.trim)} of n"
+        return [f"{clipped}, rounded down)", "a t test on n - 2g - 2 degrees of freedom"]
 
     def _clipped_each_end(self, n: int) -> int:
         # In decimals: 0.29 * 100 is just under 29 in binary.

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from corrpower_schema.spec import literature
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.kinds import PermutationTest, memory_penalty
 from corrpower_worker.data.batch import Batch
@@ -19,6 +20,8 @@ class DistanceCorrelation(PermutationTest):
     """Distance correlation."""
 
     name = "dcor"
+    title = "the distance correlation test"
+    sources = (literature.SZEKELY,)
     coefficient_range = (0.0, 1.0)
 
     def statistic(self, batch: Batch) -> Statistic:

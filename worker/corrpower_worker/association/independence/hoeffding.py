@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import model_validator
 
 from corrpower_schema.errors import InputError
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
@@ -22,9 +23,14 @@ class Hoeffding(RankPermutationTest):
     """Hoeffding's D, times 30."""
 
     name = "hoeffding"
+    title = "Hoeffding's D test"
+    sources = (literature.HOEFFDING,)
     coefficient_range = (-1.0, 1.0)
     method: Annotated[Literal["permutation", "asymptotic"], Choice] = "permutation"
     """`asymptotic` is what R's Hmisc does; it rejects too often in small samples."""
+
+    def procedure(self) -> list[str]:
+        return self._permuting() or ["p-values from its asymptotic null distribution"]
 
     @model_validator(mode="after")
     def _asymptotic_has_no_permutations(self) -> Self:

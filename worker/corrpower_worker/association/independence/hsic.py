@@ -1,5 +1,6 @@
 import numpy as np
 
+from corrpower_schema.spec import literature
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.independence.hsic_factors import Factors, factor_traces
 from corrpower_worker.association.kinds import PermutationTest
@@ -21,7 +22,12 @@ class Hsic(PermutationTest):
     """The Hilbert-Schmidt independence criterion, with Gaussian kernels."""
 
     name = "hsic"
+    title = "the Hilbert-Schmidt independence criterion"
+    sources = (literature.GRETTON,)
     quadratic = True
+
+    def procedure(self) -> list[str]:
+        return ["Gaussian kernels scaled by the median distance", *super().procedure()]
 
     def statistic(self, batch: Batch) -> Statistic:
         return _Criterion(batch)

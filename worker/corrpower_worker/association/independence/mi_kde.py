@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from corrpower_schema.spec import literature
 from corrpower_worker.arrays import EPSILON, Floats, Ints, Positions
 from corrpower_worker.association.independence.bandwidth import plug_in_bandwidths
 from corrpower_worker.association.kinds import PermutationTest
@@ -17,7 +18,13 @@ class KernelMutualInformation(PermutationTest):
     """Mutual information, from Epanechnikov kernel density estimates."""
 
     name = "mi_kde"
+    title = "mutual information from kernel density estimates"
+    sources = (literature.MOON, literature.WAND_JONES)
     quadratic = True
+
+    def procedure(self) -> list[str]:
+        kernels = "Epanechnikov kernels of direct plug-in bandwidth (Wand & Jones, 1995)"
+        return [kernels, *super().procedure()]
 
     def statistic(self, batch: Batch) -> Statistic:
         return _MutualInformation(batch)

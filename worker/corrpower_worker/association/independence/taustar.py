@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from corrpower_schema.spec import literature
 from corrpower_worker.arrays import EPSILON, Floats, Ints, Positions
 from corrpower_worker.association.kinds import RankPermutationTest
 from corrpower_worker.data.batch import Batch
@@ -14,6 +15,8 @@ class TauStar(RankPermutationTest):
     """Bergsma and Dassios's sign covariance t*."""
 
     name = "taustar"
+    title = "the Bergsma-Dassios sign covariance test"
+    sources = (literature.BERGSMA_DASSIOS,)
     coefficient_range = (-1 / 3, 2 / 3)
 
     @property

@@ -1,6 +1,7 @@
 import numpy as np
 from scipy.special import ndtr
 
+from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Bools, Floats, Keys, Positions
 from corrpower_worker.association.kinds import AssociationTest, Findings, sorting_seconds
@@ -15,7 +16,12 @@ class Xi(AssociationTest):
 
     name = "xi"
     rank_based = True
+    title = "Chatterjee's rank correlation xi of Y on X"
+    sources = (literature.CHATTERJEE,)
     coefficient_range = (-1.0, 1.0)
+
+    def procedure(self) -> list[str]:
+        return ["ties in X broken at random", "its asymptotic upper-tailed test"]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         x, y = batch.x, batch.y

@@ -7,6 +7,7 @@ Margins do not change under permutation, so kernels sum O ln O alone, in fixed p
 
 import numpy as np
 
+from corrpower_schema.spec import literature
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.association.independence.hhg.merged import merged_values
 from corrpower_worker.association.independence.hhg.ranked import RankedDistances, pair_seconds
@@ -21,7 +22,12 @@ class Hhg(PermutationTest):
     """The test of Heller, Heller and Gorfine, with likelihood-ratio scores."""
 
     name = "hhg"
+    title = "the Heller-Heller-Gorfine test"
+    sources = (literature.HELLER,)
     quadratic = True
+
+    def procedure(self) -> list[str]:
+        return ["the sum of likelihood-ratio scores as its statistic", *super().procedure()]
 
     @property
     def min_n(self) -> int:
