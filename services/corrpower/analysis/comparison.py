@@ -25,7 +25,8 @@ def compare(
     if not 0 <= max_loss <= 1:
         raise InputError(f"must be from 0 to 1, got {max_loss}", "max_loss")
     grid = Grid(snapshot, alpha)
-    base = grid.test_index(baseline or ("pearson" if "pearson" in grid.tests else grid.tests[0]))
+    pearson = snapshot.full_label("pearson")
+    base = grid.test_index(baseline or (pearson if pearson in grid.tests else grid.tests[0]))
     sizes = Sizes(grid)
     validity = sizes.validity()
     usable = np.array([found.status != "invalid" for found in validity])

@@ -38,7 +38,7 @@ class Part:
 
 def words(text: str) -> list[str]:
     """The pieces between which a line may break."""
-    return re.split(r"(?<=[ _(/])|(?<==)(?=\w{3})", text)
+    return re.split(r"(?<=[ _/])|(?<=\w\()|(?<==)(?=\w{3})", text)
 
 
 def wrap(text: str, letters: int) -> list[str]:
