@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -182,7 +182,7 @@ def notes(rows: list[Row]) -> Iterator[str]:
     else:
         yield f"Each rate rests on {planned:,} replicates."
     if any(done):
-        yield f"Monte Carlo standard errors are at most {max(r['mcse'] or 0 for r in rows):.2g}."
+        yield f"Monte Carlo standard errors are at most {_bound(rows, 'mcse')}."
     if any(isinstance(_marked_rate(row), Marked) for row in rows):
         yield f"{MARK} {WRONG_SIGNS}"
     if len({(row["cell"], row["kind"]) for row in rows}) > len({row["cell"] for row in rows}):
@@ -191,10 +191,10 @@ def notes(rows: list[Row]) -> Iterator[str]:
             "type I error; a dash stands for the other kind."
         )
     if adjusted := _adjusted(rows):
-        error = max(row["adjusted_mcse"] or 0 for row in adjusted)
+        error = _bound(adjusted, "adjusted_mcse")
         yield (
             "Size-adjusted power is at the cut-off that gives size alpha in the matching null (a "
-            f"dash if there is none); its standard errors are at most {error:.2g}."
+            f"dash if there is none); its standard errors are at most {error}."
         )
     if undefined := {row["test"]: None for row in rows if row["undefined"]}:
         share = max(row["undefined"] / row["replicates"] for row in rows if row["undefined"])
@@ -202,6 +202,12 @@ def notes(rows: list[Row]) -> Iterator[str]:
             f"Undefined in up to {share:.2%} of a cell's replicates, which count as not "
             f"rejected: {', '.join(undefined)}."
         )
+
+
+def _bound(rows: list[Row], column: str) -> str:
+    """Rounded up, so that "at most" is true."""
+    largest = max(row[column] or 0 for row in rows)
+    return f"{Context(3, ROUND_CEILING).create_decimal(f'{largest:.12g}'):f}"
 
 
 def records_table(title: str, records: Sequence[Row], stubs: int = 1, digits: int = 3) -> Table:
