@@ -66,10 +66,11 @@ class WeightedRandomness(Randomness):
     def normals(self, shape: tuple[int, ...]) -> Floats:
         if not (prime := self._next_prime(shape)):
             return super().normals(shape)
-        z = _shifted_normals(prime, self._round, self.shape)
+        z = _shifted_normals(prime, self._round, self.shape).astype(np.float64)
         if self.wide:
             self.weights *= np.exp(-1.5 * z * z)
-        return z * (2 if self.wide else 1)
+            z *= 2
+        return z
 
     def random(self, size: Any = None, *args: Any, **options: Any) -> Any:
         if args or options or not (prime := self._next_prime(size)):
@@ -87,9 +88,10 @@ def _shifted_shares(prime: int, round: int, shape: Shape) -> Floats:
     return np.asarray((_even_shares(prime, shape[1]) + shifts) % 1)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _shifted_normals(prime: int, round: int, shape: Shape) -> Floats:
-    return np.asarray(ndtri(_shifted_shares(prime, round, shape)))
+    """In single precision, so that all the rounds that categories need can be kept."""
+    return np.asarray(ndtri(_shifted_shares(prime, round, shape)), np.float32)
 
 
 @lru_cache(maxsize=16)

@@ -57,8 +57,9 @@ def _measured_r(model: Model) -> tuple[float, float]:
         x, y, weights = measurement.weighted(random)
         x, y = x - measurement.centres[0], y - measurement.centres[1]
         wx, wy = weights * x, weights * y
-        sums = [weights.sum(1), wx.sum(1), wy.sum(1), *map(np.vecdot, (wx, wy, wx), (x, y, y))]
-        rows.append(np.column_stack(sums))
+        # Not `vecdot`, whose BLAS threads spin for many times as long on a busy machine.
+        products = map(partial(np.einsum, "ij,ij->i"), (wx, wy, wx), (x, y, y))
+        rows.append(np.column_stack([weights.sum(1), wx.sum(1), wy.sum(1), *products]))
         each = np.vstack(rows)
         without_one = _correlation(each.sum(0) - each)
         error = float(without_one.std() * (len(each) - 1) ** 0.5)
