@@ -273,3 +273,20 @@ def test_matched_nulls_change_no_count_and_survive_a_filter():
     assert matched.rows[0]["adjusted_rate"] == matched.rows[0]["rate"]
     with corrpower.connect() as lab:
         assert lab.results(matched.id, {"rho": 0.4, "n": 30}).rows == matched.rows[2:4]
+
+
+def test_independence_does_not_vouch_for_a_bend_under_zero_correlation():
+    bend = {"model": "signal_noise", "noise_sd": 0.8}
+    changes = {"n": 30, "tests": "pearson", "hypothesis": "zero_correlation", "nulls": "matched"}
+    assert run(**changes, scenarios=bend | {"relationship": "x**2"}).rows[0]["rate"] > 0.2
+    tilted = run(**changes, scenarios=bend | {"relationship": "x**2 + 0.3*x"})
+    assert [(row["kind"], row["adjusted_rate"]) for row in tilted.rows] == [("power", None)]
+    assert tilted.compare().valid == []
+
+
+def test_advice_does_not_favour_the_baseline_for_want_of_valid_rivals():
+    shared = B | {"rho": 0.3, "outliers": {"count": 1, "place": "both"}}
+    assert advice(run(n=30, scenarios=shared)).startswith("No test can be recommended yet")
+    tests = [{"name": "pearson", "alternative": "greater"}, "spearman"]
+    blind = run(n=30, tests=tests, scenarios=B | {"rho": -0.4})
+    assert advice(blind).startswith("No test that is shown to be valid is clearly")

@@ -45,7 +45,7 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
         if s.test in found.valid and s.mean_gain.low > 0 and s.worst_loss.low <= found.max_loss
     ]
     if not found.standings:
-        yield "There is nothing to compare: that takes two tests and a cell with dependence."
+        yield "There is nothing to compare: that takes two tests, and a cell where one has power."
     elif base in found.invalid and chosen:
         reason = "No other test is valid" if len(found.valid) == 1 else "No valid test does better"
         yield f"{use} {reason}, and the baseline {base} rejects too often."
@@ -55,11 +55,15 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
         yield f"{use} In power against {base}, {_records(chosen)}."
         yield from _between(chosen, found)
     elif base not in found.valid:
-        yield f"No valid test clearly beats {base}, but its own size is unchecked (see below)."
         if safest := [loss for loss in found.losses_to_best if loss.test in found.valid]:
             best = min(safest, key=lambda loss: loss.worst_loss.value)
+            yield f"No valid test clearly beats {base}, but its own size is unchecked (see below)."
             yield f"Of the tests that are shown to be valid, {best.test} risks the least power."
-    elif found.with_verdict("undecided") or found.with_verdict("unchecked"):
+        else:
+            yield "No test can be recommended yet: none is shown to hold its error rate."
+    elif found.with_verdict("unchecked"):
+        yield f"No test that is shown to be valid is clearly a better choice than {base}."
+    elif found.with_verdict("undecided"):
         yield f"No test is clearly a better choice than {base} for these scenarios."
     elif slightly_better:
         yield (
@@ -123,7 +127,10 @@ def _on_validity(found: Verdicts) -> Iterator[str]:
         where = "; ".join(names[:_SCENARIOS_NAMED]) + f"; and {more} more" * (more > 0)
         yield f"The size of {listed(tests)} is unchecked for: {where or 'this scenario'}."
     if unchecked:
-        yield "A matching null with enough replicates checks a size; `nulls: matched` adds them."
+        yield (
+            "A matching null with enough replicates checks a size; `nulls: matched` adds those "
+            "that can be built."
+        )
     if valid := [own.test for own in found.validity if own.status == "valid"]:
         how = "exact, or not clearly above 1.2 times alpha in a matching null"
         how = "not clearly above 1.2 times alpha in any null cell" if found.labelled_by else how

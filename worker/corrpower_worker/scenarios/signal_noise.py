@@ -119,9 +119,14 @@ class SignalNoise(Scenario):
         direction = _direction(self.relationship, self.x_distribution, x_range)
         return direction is None and self.error != "heteroscedastic", direction or 0
 
-    def matching_null(self, hypothesis: Hypothesis) -> Self:
-        uneven = self.error == "heteroscedastic" and self.dependence == "kept"
-        if hypothesis == "zero_correlation" and uneven:
+    def matching_null(self, hypothesis: Hypothesis) -> Self | None:
+        if hypothesis == "independence" or self.dependence != "kept":
+            return self.unpaired()
+        population = self.population()
+        has_signal = self.relationship != "mean_independence" and not population.independent
+        if has_signal and not population.direction:
+            return None  # the bend would have to stay, because it changes a test's size
+        if self.error == "heteroscedastic":
             no_signal = {"relationship": "mean_independence", "strength": None, "noise_sd": None}
             return self.model_copy(update=no_signal)
         return self.unpaired()
