@@ -290,3 +290,14 @@ def test_advice_does_not_favour_the_baseline_for_want_of_valid_rivals():
     tests = [{"name": "pearson", "alternative": "greater"}, "spearman"]
     blind = run(n=30, tests=tests, scenarios=B | {"rho": -0.4})
     assert advice(blind).startswith("No test that is shown to be valid is clearly")
+
+
+def test_groups_coded_minus_one_and_one_have_equal_spread(tmp_path):
+    (pilot := tmp_path / "pilot.csv").write_text("group\n" + "-1\n1\n" * 20)
+    block = UNEVEN_LINE | {
+        "relationship": ["mean_independence", "missed_moderator"],
+        "strength": "low",
+        "x_distribution": {"file": str(pilot), "column": "group"},
+    }
+    for row in run(n=30, tests="dcor", scenarios=block).rows:
+        assert (row["kind"], row["rate"]) == ("type_i_error", pytest.approx(0.05, abs=0.015))

@@ -114,10 +114,12 @@ class SignalNoise(Scenario):
         return self.relationship == "mean_independence" and self.error != "heteroscedastic"
 
     def structure(self, x_range: tuple[float, float] | None) -> tuple[bool, int]:
+        # The spread of Y follows |X|, which is constant for two groups coded -1 and 1.
+        even = len(set(map(abs, self.x_distribution.values or ()))) == 1
         if self.relationship == "missed_moderator":
-            return False, 0
+            return even, 0
         direction = _direction(self.relationship, self.x_distribution, x_range)
-        return direction is None and self.error != "heteroscedastic", direction or 0
+        return direction is None and (even or self.error != "heteroscedastic"), direction or 0
 
     def matching_null(self, hypothesis: Hypothesis) -> Self | None:
         if hypothesis == "independence" or self.dependence != "kept":
