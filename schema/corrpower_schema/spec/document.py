@@ -1,31 +1,27 @@
-"""Reads the YAML or JSON text of a spec, within limits, and finds the line of a mistake."""
+"""A spec as plain data that knows its lines, and its way from and to text."""
 
-import warnings
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from ruamel.yaml.reader import ReaderError
+import yaml
 
-from corrpower_schema.errors import InputError, Place, Problem, TooLargeError
-from corrpower_schema.spec.fields import DOTTED_THOUSANDS, canonical, canonical_keys, shown
+from corrpower_schema.errors import InputError, Place, Problem
+from corrpower_schema.spec.fields import canonical, canonical_keys
+from corrpower_schema.spec.syntax import NUMBERS, Lines, Reader, check_size, syntax_problem
 
-MAX_DEPTH = 16
-_TAG = "tag:yaml.org,2002:"
-_PLAIN_TAGS = {_TAG + t for t in ("map", "seq", "str", "int", "float", "bool", "null", "merge")}
+# JSON escapes a character beyond U+FFFF as two halves, which YAML refuses.
+_HALVES = re.compile(rb"(?i)(?<!\\)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})")
 
 
 @dataclass(frozen=True)
 class Document:
-    """A spec as plain data, with its syntax tree if it came from text."""
-
     data: Any
-    root: Node | None = None
+    written: Any = None
+    """As it was read from text, before anything was filled in."""
+    lines: Lines = field(default_factory=dict)
 
     @contextmanager
     def locating(self, *overridden: str) -> Iterator[None]:
@@ -37,7 +33,7 @@ class Document:
                 p if p.path in overridden else replace(p, line=self._line_of(p.place))
                 for p in error.problems
             )
-            raise type(error)(located) from None
+            raise type(error)(sorted(located, key=lambda problem: problem.line or 0)) from None
 
     @contextmanager
     def overridden(self, **overrides: object) -> Iterator[dict[str, Any]]:
@@ -47,88 +43,50 @@ class Document:
             yield canonical_keys(self.data) | given
 
     def _line_of(self, place: Place) -> int | None:
-        node, line = self.root, None
+        node, line = self.written, None
         for step in place:
-            if isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.value):
-                marked = node = node.value[step]
-            elif isinstance(node, MappingNode) and (
-                pairs := [pair for pair in node.value if canonical(pair[0].value) == step]
-            ):
-                marked, node = pairs[-1]
-            else:
+            if isinstance(node, dict) and (keys := [k for k in node if canonical(k) == step]):
+                step = keys[-1]
+            elif not (isinstance(node, list) and isinstance(step, int) and step < len(node)):
+                if step == 0:  # one value stands for a list of one
+                    continue
                 break
-            line = marked.start_mark.line + 1
+            line = self.lines.get(id(node), {}).get(step, line)
+            node = node[step]
         return line
 
 
-def check_size(size: int, max_bytes: int, what: str = "the spec") -> None:
-    if size > max_bytes:
-        raise TooLargeError(f"{what} is larger than the limit of {max_bytes:,} bytes")
-
-
 def read_document(text: bytes, max_bytes: int) -> Document:
+    """YAML 1.2 or JSON."""
     check_size(len(text), max_bytes)
-    yaml = YAML(typ="safe", pure=True)
-    yaml.max_depth = MAX_DEPTH
+    joined = _HALVES.sub(
+        lambda m: rb"\U%08x" % ord(bytes.fromhex((m[1] + m[2]).decode()).decode("utf-16-be")), text
+    )
+    reader = Reader(yaml.CBaseLoader(joined), max_bytes)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            root = yaml.compose(text)
-            if root is None:
-                raise InputError("the spec is empty")
-            _inspect(root, {}, 0, max_bytes)
-            return Document(yaml.constructor.construct_document(root), root)
-    except MaxDepthExceededError:
-        raise InputError(f"the spec is nested more than {MAX_DEPTH} levels deep") from None
-    except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        cause = ", ".join(filter(None, [error.context, error.problem]))
-        cause += "; indent with spaces, not tabs" * ("'\\t'" in cause)
-        raise InputError([Problem(f"not valid YAML or JSON: {cause}", (), mark.line + 1)]) from None
-    except ReaderError as error:
-        raise InputError(
-            f"not readable as text at position {error.position}; save the spec as UTF-8"
-        ) from None
-    except InputError:
-        raise
-    except (YAMLError, ValueError, LookupError, AssertionError) as error:
-        raise InputError(f"not valid YAML or JSON: {str(error)[:200]}") from None
+        return Document(data := reader.document(), data, reader.lines)
+    except yaml.MarkedYAMLError as error:
+        lines = text.decode(errors="replace").replace("\0", "").splitlines()
+        raise InputError([syntax_problem(error, lines, reader.brackets)]) from None
+    except yaml.reader.ReaderError as error:
+        cause = f"not readable as text at position {error.position}; save the spec as UTF-8"
+        raise InputError([Problem(cause)]) from None
 
 
-def _inspect(node: Node, sizes: dict[int, int], depth: int, max_bytes: int) -> int:
-    """The size of `node` with its aliases expanded, found without expanding them."""
-    if id(node) in sizes:
-        return sizes[id(node)]
-    if depth > MAX_DEPTH:
-        raise _at(node, "an alias refers to itself")
-    if isinstance(node, ScalarNode):
-        # A date stays text, and so does a number that only its field can interpret.
-        if node.tag in (_TAG + "timestamp", _TAG + "value") or DOTTED_THOUSANDS.fullmatch(
-            node.value
-        ):
-            node.tag = _TAG + "str"
-        # JSON escapes a character beyond U+FFFF as two halves, which YAML leaves apart.
-        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
-        size = len(node.value) + 1
-    else:
-        children = _mapping_children(node) if isinstance(node, MappingNode) else node.value
-        size = 1 + sum(_inspect(child, sizes, depth + 1, max_bytes) for child in children)
-    if node.tag not in _PLAIN_TAGS:
-        raise _at(node, f"the YAML tag {shown(node.tag)} is not allowed")
-    check_size(size, max_bytes, "the spec, with its YAML aliases expanded,")
-    sizes[id(node)] = size
-    return size
+class _Writer(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
 
 
-def _mapping_children(node: MappingNode) -> Iterator[Node]:
-    seen = set()
-    for key, value in node.value:
-        if not isinstance(key, ScalarNode):
-            raise _at(key, "a key must be a name")
-        if key.value in seen:
-            raise _at(key, f"the key {shown(key.value)} is given twice")
-        seen.add(key.value)
-        yield from (key, value)
+# So that a text such as 1e4, which is no number in YAML 1.1, gets quoted.
+for _number in NUMBERS:
+    _Writer.add_implicit_resolver("tag:yaml.org,2002:float", _number, list("+-.0123456789"))
 
 
-def _at(node: Node, message: str) -> InputError:
-    return InputError([Problem(message, line=node.start_mark.line + 1)])
+def write_document(data: object) -> str:
+    options: dict[str, Any] = {
+        "default_flow_style": None,
+        "sort_keys": False,
+        "allow_unicode": True,
+    }
+    return str(yaml.dump(data, Dumper=_Writer, width=96, **options))

@@ -14,6 +14,7 @@ from pydantic import (
     ConfigDict,
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
+    ModelWrapValidatorHandler,
     ValidationError,
     model_validator,
 )
@@ -23,6 +24,7 @@ from corrpower_schema.errors import InputError, Problem
 
 # "10.000" is ten to one reader and ten thousand to another.
 DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
+MAX_PROBLEMS = 20
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -61,9 +63,13 @@ def match_name(name: object, valid: Collection[str], what: str, *place: str | in
     """The valid name that `name` spells, or an error that offers the nearest one."""
     if (key := canonical(name)) in valid:
         return key
-    nearest = difflib.get_close_matches(key[:100], valid, n=1)
+    raise InputError(f"unknown {what} {shown(name)}; {_offer(key, valid)}", *place)
+
+
+def _offer(key: str, valid: Collection[str]) -> str:
+    nearest = difflib.get_close_matches(key[:100], valid, n=1, cutoff=0.7)
     hint = f"did you mean '{nearest[0]}'? Valid" if nearest else "valid"
-    raise InputError(f"unknown {what} {shown(name)}; {hint}: {', '.join(valid) or 'none'}", *place)
+    return f"{hint}: {', '.join(valid) or 'none'}"
 
 
 def canonical_keys(data: object) -> dict[str, Any]:
@@ -144,6 +150,8 @@ class Section(BaseModel):
 
     shorthand_types: ClassVar[list[str]] = []
     """The JSON types that `_spelled_out` takes, for the JSON Schema."""
+    key_hints: ClassVar[dict[str, str]] = {}
+    """For words that users try as keys, separated by spaces: what to write instead."""
 
     def __hash__(self) -> int:
         try:
@@ -167,20 +175,35 @@ class Section(BaseModel):
         """Turns a shorthand into keys and values."""
         return data
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _match_keys(cls, data: object) -> dict[str, Any]:
-        renamed = canonical_keys(cls._spelled_out(data))
-        for key in renamed:
-            match_name(key, cls.__pydantic_fields__, "key", key[:60])
-        return renamed
+    def _match_keys(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        given, fields = canonical_keys(cls._spelled_out(data)), cls.__pydantic_fields__
+        if given.keys() <= fields.keys():
+            return validate(given)
+        unknown = [key for key in given if key not in fields][:MAX_PROBLEMS]
+        problems = [Problem(cls._unknown(key), (key[:60],)) for key in unknown]
+        try:
+            validate({key: value for key, value in given.items() if key in fields})
+        except ValidationError as error:
+            # What is missing, or does not fit together, may be the misspelt key's doing.
+            own = [e for e in error.errors()[:MAX_PROBLEMS] if e["loc"] and e["type"] != "missing"]
+            problems += (problem for e in own for problem in _problems(e))
+        raise InputError(problems)
+
+    @classmethod
+    def _unknown(cls, key: str) -> str:
+        hints = (hint for words, hint in cls.key_hints.items() if key in words.split())
+        return f"unknown key {shown(key)}; {next(hints, _offer(key, cls.__pydantic_fields__))}"
 
     @classmethod
     def parse(cls, data: object, context: object = None) -> Self:
         try:
             return cls.model_validate(data, context=context)
         except ValidationError as error:
-            raise InputError(p for e in error.errors()[:20] for p in _problems(e)) from None
+            raise InputError(
+                p for e in error.errors()[:MAX_PROBLEMS] for p in _problems(e)
+            ) from None
 
 
 def _problems(error: ErrorDetails) -> list[Problem]:

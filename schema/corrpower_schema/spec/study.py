@@ -11,17 +11,18 @@ from typing import Any, TypeVar
 from corrpower_schema.errors import InputError, Problem
 from corrpower_schema.measures import row_columns
 from corrpower_schema.settings import Limits
+from corrpower_schema.spec.blocks import canonical_block, check_labels, expand, factor_levels
 from corrpower_schema.spec.cells import Cell, cells_of
 from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration, TestDeclaration
 from corrpower_schema.spec.fields import (
     Section,
     Text,
-    as_list,
     canonical_keys,
     describe,
     digest,
     shown,
 )
+from corrpower_schema.spec.mistakes import reporting_all
 from corrpower_schema.spec.top_level import StudySpec
 
 T = TypeVar("T")
@@ -72,20 +73,25 @@ class Study:
 def resolve_study(
     data: object, catalog: AnyCatalog, limits: Limits, sizes_are_final: bool = True
 ) -> Study:
-    spec = StudySpec.parse(data)
+    with reporting_all(data, catalog):
+        return _resolve(StudySpec.parse(data), catalog, limits, sizes_are_final)
+
+
+def _resolve(spec: StudySpec, catalog: AnyCatalog, limits: Limits, sizes_are_final: bool) -> Study:
     check_limit(spec.replicates, limits.max_replicates, "replicates", "replicates")
     check_limit(spec.permutations, limits.max_permutations, "permutations", "permutations")
-    blocks = _each("scenarios", spec.scenarios, _factor_levels)
-    _check_size(sum(math.prod(map(len, block.values())) for block in blocks), spec, limits)
+    blocks = _each("scenarios", spec.scenarios, factor_levels)
+    _check_rows(sum(math.prod(map(len, block.values())) for block in blocks), spec, limits)
 
     written = _each("tests", spec.tests, lambda entry: _read_test(entry, spec, catalog, limits))
     tests = label_tests([(t.with_default_permutations(spec.permutations), n) for t, n in written])
+    _check_sizes([test.test for test in tests], spec.n, limits)
     _check_replicate_cost(tests, spec, limits)
 
     calibrated = itertools.count(1)
-    expanded = _each("scenarios", blocks, lambda b: list(_expand(b, catalog, calibrated, limits)))
+    expanded = _each("scenarios", blocks, lambda b: list(expand(b, catalog, calibrated, limits)))
     labels: dict[str, str | None] = {}
-    _each("scenarios", expanded, lambda block: _check_labels(block, labels))
+    _each("scenarios", expanded, lambda block: check_labels(block, labels))
     scenarios: dict[str, ScenarioDeclaration] = {}
     looks: dict[str, str] = {}
     columns = set(row_columns(spec.model_dump()))
@@ -107,10 +113,10 @@ def resolve_study(
     if spec.nulls == "matched":
         nulls = [list(_missing_nulls(block, spec)) for block in cells]
         cells += _each("scenarios", nulls, lambda block: list(new_cells(block)))
-        _check_size(len(scenarios), spec, limits)
+        _check_rows(len(scenarios), spec, limits)
     canonical = {
         "tests": [t.entry() | ({"label": label} if label else {}) for t, label in written],
-        "scenarios": list(map(_canonical_block, blocks, expanded)),
+        "scenarios": list(map(canonical_block, blocks, expanded)),
     }
     code = catalog.code_of((test.test for test in tests), scenarios.values())
     return Study(
@@ -130,7 +136,7 @@ def check_limit(value: int, limit: int, what: str, *place: str | int) -> None:
         raise InputError(f"{amount} {what} is more than the limit of {limit:,}", *place)
 
 
-def _check_size(scenarios: int, spec: StudySpec, limits: Limits) -> None:
+def _check_rows(scenarios: int, spec: StudySpec, limits: Limits) -> None:
     cells = scenarios * len(spec.n)
     check_limit(cells, limits.max_cells, "cells (scenarios times sample sizes)", "scenarios")
     rows = cells * len(spec.tests) * len(spec.alpha)
@@ -142,7 +148,7 @@ def _missing_nulls(cells: Sequence[Cell], spec: StudySpec) -> Iterator[ScenarioD
         null = cell.scenario.matching_null(spec.hypothesis)
         # Measurement can give a would-be null a correlation of its own.
         if null and not all(truth.on_edge for truth in cell.truths) and not null.population().r:
-            yield null
+            yield null.model_copy(update={"label": None})  # several scenarios may share it
 
 
 def check_factor_names(factors: Collection[str], columns: Collection[str]) -> None:
@@ -155,11 +161,22 @@ def check_factor_names(factors: Collection[str], columns: Collection[str]) -> No
             )
 
 
-def check_test(test: TestDeclaration, sizes: Sequence[int], limits: Limits) -> None:
-    """Refuses a sample size or a number of permutations that the test cannot take."""
-    if min(sizes) < test.min_n:
-        raise InputError(f"{test.name} needs n of at least {test.min_n}, got {shown(min(sizes))}")
-    check_limit(max(sizes), test.max_n(limits), f"as n for {test.name}")
+def check_n(test: TestDeclaration, n: int, limits: Limits) -> None:
+    if n < test.min_n:
+        raise InputError(f"{test.name} needs n of at least {test.min_n}, got {shown(n)}")
+    check_limit(n, test.max_n(limits), f"as n for {test.name}")
+
+
+def _check_sizes(tests: Sequence[TestDeclaration], sizes: Sequence[int], limits: Limits) -> None:
+    def check(n: int) -> None:
+        for test in tests if n in extremes else ():
+            check_n(test, n, limits)
+
+    extremes = min(sizes), max(sizes)
+    _each("n", sizes, check)
+
+
+def check_permutations(test: TestDeclaration, limits: Limits) -> None:
     most = max(part.permutation_count for part, _ in test.components(_WHOLE))
     check_limit(most, limits.max_permutations, "permutations", "permutations")
 
@@ -191,7 +208,7 @@ def _read_test(
     label = _Label.parse({"label": options.pop("label", None)}).label
     written = catalog.test(options)
     test = written.with_default_permutations(spec.permutations)
-    check_test(test, spec.n, limits)
+    check_permutations(test, limits)
     if spec.hypothesis == "zero_correlation" and not test.correlation_tested:
         raise InputError(
             f"{test.name} tests independence, not zero correlation; remove it, or the `hypothesis`"
@@ -229,15 +246,6 @@ def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[S
     return tests
 
 
-def _check_labels(block: Sequence[ScenarioDeclaration], labels: dict[str, str | None]) -> None:
-    """A scenario written twice counts once, which must not lose a label."""
-    for scenario in block:
-        label = scenario.entry().get("label")
-        if label not in (None, first := labels.setdefault(digest(scenario.identity()), label)):
-            earlier = f"as {shown(first)}" if first else "without a label"
-            raise InputError(f"an earlier block has one of these scenarios {earlier}", "label")
-
-
 def _check_replicate_cost(tests: Sequence[StudyTest], spec: StudySpec, limits: Limits) -> None:
     n = max(spec.n)
     costs = {t.label: max(t.test.seconds(n, level) for level in spec.levels) for t in tests}
@@ -248,44 +256,3 @@ def _check_replicate_cost(tests: Sequence[StudyTest], spec: StudySpec, limits: L
             "Use a smaller n or fewer permutations",
             "n",
         )
-
-
-def _factor_levels(block: object) -> dict[str, list[Any]]:
-    levels = {key: as_list(value) for key, value in canonical_keys(block).items()}
-    for key, values in levels.items():
-        if not values:
-            raise InputError("the list is empty", key)
-    if len(levels.get("model", ())) != 1:
-        raise InputError("each scenario block needs exactly one `model`", "model")
-    if len(levels.get("label", ())) > 1:
-        raise InputError("a block has one label, to which its factors' levels are added", "label")
-    return levels
-
-
-def _expand(
-    block: dict[str, list[Any]], catalog: AnyCatalog, calibrated: Iterator[int], limits: Limits
-) -> Iterator[ScenarioDeclaration]:
-    for values in itertools.product(*block.values()):
-        scenario = catalog.scenario(dict(zip(block, values, strict=True)))
-        if scenario.calibrated and next(calibrated) > limits.max_calibrated:
-            raise InputError(
-                f"more than the limit of {limits.max_calibrated:,} scenarios have options, margins "
-                "or formulas that need numerical calibration"
-            )
-        scenario.check()
-        yield scenario
-
-
-def _canonical_block(
-    block: dict[str, list[Any]], scenarios: Sequence[ScenarioDeclaration]
-) -> dict[str, Any]:
-    """The block with each level as it was understood, read off the scenarios that it gave."""
-    canonical: dict[str, Any] = {"model": scenarios[0].model}
-    stride = len(scenarios)
-    for key, levels in block.items():
-        stride //= len(levels)
-        if key != "model":
-            holders = scenarios[: stride * len(levels) : stride]
-            values = [s.model_dump(mode="json", include={key})[key] for s in holders]
-            canonical[key] = values if len(values) > 1 or isinstance(values[0], list) else values[0]
-    return canonical

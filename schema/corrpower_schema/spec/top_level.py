@@ -1,6 +1,6 @@
 """The top level of a study spec. `study.py` resolves its tests and scenarios."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -17,22 +17,29 @@ _DISTINCT = AfterValidator(lambda values: list(dict.fromkeys(values)))
 class StudySpec(Section):
     """A simulation study: every test is run on every scenario at every n."""
 
+    key_hints: ClassVar[dict[str, str]] = {
+        "sample_size sample_sizes participants": "sample sizes are `n`",
+        "reps nsim iterations simulations": "the number of data sets is `replicates`",
+        "correlation r rho effect effect_size model": "that belongs in a block under `scenarios`",
+        "power": "that is an option of `corrpower solve`",
+    }
+
     name: Text = "study"
     seed: Seed = 0
     replicates: Count = Field(10_000, ge=1)
     """Data sets drawn for each cell."""
     permutations: Count = Field(1000, ge=1)
     """For the permutation tests that do not set their own."""
-    alpha: Annotated[list[Alpha], Field(min_length=1, max_length=20), _LISTED, _DISTINCT] = Field(
-        [0.05]
-    )
+    alpha: Annotated[
+        list[Alpha], Field(min_length=1, max_length=20, fail_fast=True), _LISTED, _DISTINCT
+    ] = Field([0.05])
     resampling_risk: Annotated[Number, Field(ge=0, le=0.01)] | None = None
     """The chance allowed that stopping early changes a decision; alpha / 500 if not given."""
     hypothesis: Annotated[Hypothesis, Choice] = "independence"
     """The null hypothesis, which decides which cells show type I error."""
     nulls: Annotated[Literal["given", "matched"], Choice] = "given"
     """`matched` adds each scenario's matching null, and the power at a size of exactly alpha."""
-    n: Annotated[list[Count], Field(min_length=1), _LISTED, _DISTINCT]
+    n: Annotated[list[Count], Field(min_length=1, fail_fast=True), _LISTED, _DISTINCT]
     """Sample sizes."""
     tests: Annotated[list[Any], Field(min_length=1, max_length=100), _LISTED]
     scenarios: Annotated[list[Any], Field(min_length=1), _LISTED]

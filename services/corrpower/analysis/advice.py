@@ -3,12 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from corrpower.analysis.verdicts import Standing, Verdicts
+from corrpower_schema.spec.phrases import listed
 
 _SCENARIOS_NAMED = 3
-
-
-def listed(names: Sequence[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def advise(found: Verdicts) -> list[str]:
@@ -128,7 +125,7 @@ def _on_validity(found: Verdicts) -> Iterator[str]:
         yield f"The size of {listed(tests)} is unchecked for: {where or 'this scenario'}."
     if unchecked:
         yield (
-            "A matching null with enough replicates checks a size; `nulls: matched` adds those "
+            "A matching null with enough replicates checks a size; “nulls: matched” adds those "
             "that can be built."
         )
     if valid := [own.test for own in found.validity if own.status == "valid"]:

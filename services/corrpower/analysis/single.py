@@ -12,7 +12,7 @@ from pydantic import Field
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Settings
 from corrpower_schema.spec.fields import Count, Section
-from corrpower_schema.spec.study import check_test
+from corrpower_schema.spec.study import check_n, check_permutations
 from corrpower_schema.spec.top_level import Seed
 from corrpower_worker.arrays import Floats
 from corrpower_worker.association.kinds import AssociationTest
@@ -38,8 +38,9 @@ def _choose(
 ) -> tuple[AssociationTest, Source]:
     resampling = _Resampling.parse({"permutations": permutations, "seed": seed})
     chosen = catalog().test({"name": test, **options})
-    source = Source(resampling.seed, "given data")
-    return chosen.with_default_permutations(resampling.permutations), source
+    chosen = chosen.with_default_permutations(resampling.permutations)
+    check_permutations(chosen, _limits())
+    return chosen, Source(resampling.seed, "given data")
 
 
 # At small n, reading the arguments takes as long as the permutations.
@@ -67,7 +68,7 @@ def run_test(
     xs, ys = _numbers(x, "x"), _numbers(y, "y")
     if len(xs) != len(ys):
         raise InputError(f"x and y have unequal lengths, {len(xs)} and {len(ys)}")
-    check_test(chosen, [len(xs)], _limits())
+    check_n(chosen, len(xs), _limits())
     x_row, y_row = _scaled_row(xs, "x"), _scaled_row(ys, "y")
     if x_row is None or y_row is None:
         return TestResult(math.nan, math.nan)

@@ -8,8 +8,9 @@ from sqlalchemy import select
 from corrpower.api.failures import Failure
 from corrpower.operations.local import Studies
 from corrpower.operations.protocol import Check
-from corrpower_schema.spec.document import Document, check_size, read_document
+from corrpower_schema.spec.document import Document, read_document
 from corrpower_schema.spec.json_schema import spec_schema
+from corrpower_schema.spec.syntax import check_size
 from corrpower_schema.status import StudyPage, StudyStatus
 from corrpower_worker.catalog import catalog
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from corrpower_schema.errors import InputError, Place
 from corrpower_schema.settings import MAX_PILOT_VALUES
-from corrpower_schema.spec.document import MAX_DEPTH
 from corrpower_schema.spec.fields import Section, Text, canonical
+from corrpower_schema.spec.syntax import MAX_DEPTH
 
 
 class _PilotColumn(Section):

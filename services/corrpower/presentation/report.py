@@ -1,13 +1,11 @@
 """A study as one self-contained HTML page."""
 
 import base64
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from matplotlib.figure import Figure
-from ruamel.yaml import YAML
 
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.naming import ranking
@@ -21,6 +19,7 @@ from corrpower.presentation.pages import render
 from corrpower.presentation.pivot import WRONG_SIGNS, notes, pivot, rate_tables
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.declarations import AnyCatalog
+from corrpower_schema.spec.document import write_document
 
 MAX_ROWS = 50_000
 _MAX_SCENARIOS = 96
@@ -79,7 +78,7 @@ def build_report(
         if undefined
         else [],
         methods=methods_section(data, catalog),
-        spec=_yaml(data.spec),
+        spec=write_document(data.spec),
     )
 
 
@@ -100,11 +99,3 @@ def _source(figure: Figure) -> str:
         rb' [dxy]="[^"<>]*"(?=[^<>]*>)', lambda m: re.sub(rb"(\.\d\d)\d+", rb"\1", m[0]), svg
     )
     return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-
-
-def _yaml(spec: object) -> str:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.width = 96
-    yaml.dump(spec, text := io.StringIO())
-    return text.getvalue()

@@ -19,6 +19,9 @@ class Bivariate(Scenario):
 
     model = "bivariate"
     pointwise = True
+    key_hints: ClassVar[dict[str, str]] = {
+        "correlation cor corr r effect effect_size strength": "the correlation is `rho`",
+    }
     terms = prose.BIVARIATE
     example: ClassVar[dict[str, Any]] = {"rho": 0}
     distribution: Pair[Margin] = Pair[Margin].model_construct(x=NORMAL, y=NORMAL)

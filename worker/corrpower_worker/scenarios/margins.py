@@ -44,7 +44,7 @@ class Margin(Section):
     skewness: Skewness | None = None
     parameters: tuple[tuple[str, Annotated[Number, Field(ge=-1e6, le=1e6)]], ...] = ()
     label: Text | None = None
-    values: Annotated[tuple[Number, ...], Field(max_length=MAX_PILOT_VALUES)] = ()
+    values: Annotated[tuple[Number, ...], Field(max_length=MAX_PILOT_VALUES, fail_fast=True)] = ()
     discrete: StrictBool | None = None
 
     @classmethod

@@ -60,6 +60,10 @@ class SignalNoise(Scenario):
 
     model = "signal_noise"
     pointwise = True
+    key_hints: ClassVar[dict[str, str]] = {
+        "correlation cor corr r rho effect effect_size": "to give a correlation, use "
+        "`model: bivariate`; here `strength` is the share of variance explained, r squared",
+    }
     terms = prose.SIGNAL_NOISE
     example: ClassVar[dict[str, Any]] = {"relationship": "linear", "strength": "low"}
     relationship: Annotated[str, BeforeValidator(name_or_formula)]
