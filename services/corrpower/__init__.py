@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from corrpower.analysis.single import TestResult, run_test
     from corrpower.analysis.validity import NullRate, Validity
     from corrpower.analysis.verdicts import Standing, WrongSign
+    from corrpower.operations.analyzing import analyze
     from corrpower.operations.client import Client
     from corrpower.operations.entry_points import check, connect, run, solve
     from corrpower.operations.protocol import Check, Operations
     from corrpower.operations.sample import Sample, SampleResult
+    from corrpower.presentation.associations import Analysis
     from corrpower.presentation.findings import Comparison
     from corrpower.presentation.sample_sizes import SampleSizes
     from corrpower.results import Results
@@ -37,10 +39,12 @@ _HOMES = {
     "corrpower.analysis.single": "TestResult run_test",
     "corrpower.analysis.validity": "NullRate Validity",
     "corrpower.analysis.verdicts": "Standing WrongSign",
+    "corrpower.operations.analyzing": "analyze",
     "corrpower.operations.client": "Client",
     "corrpower.operations.entry_points": "check connect run solve",
     "corrpower.operations.protocol": "Check Operations",
     "corrpower.operations.sample": "Sample SampleResult",
+    "corrpower.presentation.associations": "Analysis",
     "corrpower.presentation.findings": "Comparison",
     "corrpower.presentation.sample_sizes": "SampleSizes",
     "corrpower.results": "Results",
@@ -51,6 +55,7 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
 __all__ = [
+    "Analysis",
     "Best",
     "CellInfo",
     "Check",
@@ -83,6 +88,7 @@ __all__ = [
     "UnknownStudyError",
     "Validity",
     "WrongSign",
+    "analyze",
     "check",
     "connect",
     "run",

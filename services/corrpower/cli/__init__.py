@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from corrpower.cli import conclude, manage, processes, research, simulate
+from corrpower.cli import conclude, manage, own_data, processes, research, simulate
 from corrpower_schema.errors import CorrpowerError, InputError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (simulate, research, conclude, manage, processes):
+for group in (simulate, research, own_data, conclude, manage, processes):
     app.add_typer(group.commands)
 
 

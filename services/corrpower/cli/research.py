@@ -1,8 +1,7 @@
-"""Commands for a researcher's own question: how many participants, and what their data show."""
+"""Commands for a researcher's own question: how many participants."""
 
 import json
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,12 +11,8 @@ from corrpower.cli.common import (
     Spec,
     Workers,
     emit,
-    file_option,
     interruptible,
-    say,
-    settings,
 )
-from corrpower_schema.errors import InputError
 
 commands = typer.Typer()
 
@@ -50,60 +45,3 @@ def solve(
         if format == "csv"
         else f"{json.dumps(found.rows) if format == 'json' else found}\n"
     )
-
-
-@commands.command("test")
-def analyze(
-    file: Annotated[Path, typer.Argument(help="A CSV, TSV, xlsx or SPSS (.sav) file.")],
-    x: Annotated[str, typer.Option("--x", help="A column's name.")],
-    y: Annotated[str, typer.Option("--y", help="A column's name.")],
-    tests: Annotated[
-        list[str] | None,
-        typer.Option(help="As in a spec: kendall,hsic or '{name: pearson, alternative: less}'."),
-    ] = None,
-    permutations: Annotated[int, typer.Option(min=1)] = 9999,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    decimal: Annotated[
-        str | None, typer.Option(help="The decimal mark, if it is ambiguous.")
-    ] = None,
-    plot: Annotated[
-        Path | None, file_option(help="Save a scatter plot: .svg, .pdf or .png.")
-    ] = None,
-    format: PlainFormat = "table",
-) -> None:
-    """Test two columns of a data file for association.
-
-    Without --tests: dcor, and for exploration pearson and mi_kde.
-    """
-    from corrpower.analysis import real_data
-    from corrpower.presentation import exports, pivot, text
-
-    options: dict[str, Any] = {"permutations": permutations, "seed": seed, "decimal": decimal}
-    found = real_data.analyze(file, x, y, tests=tests and _entries(tests), **options)
-    rows = found.rows
-    say("\n".join(found.notes))
-    if format == "table":
-        header = [name for name in rows[0] if name != "incomplete"]
-        lines = [[f"{r[c]:.4g}" if isinstance(r[c], float) else r[c] for c in header] for r in rows]
-        emit(text.to_text([pivot.Table("", header, lines)]) + "\n")
-    elif format == "json":
-        emit(json.dumps(rows) + "\n")
-    else:
-        emit(exports.to_csv(pivot.records_table("", rows)))
-    if plot:
-        from corrpower.presentation import canvas, figures
-
-        figure = figures.data_figure(found.x, found.y, x, y)
-        emit(canvas.to_bytes(figure, plot.suffix.lstrip(".")), plot)
-
-
-def _entries(written: list[str]) -> list[Any]:
-    from corrpower_schema.spec.document import read_document
-
-    try:
-        entries = read_document(f"[{', '.join(written)}]".encode(), settings().max_spec_bytes).data
-        if not entries:
-            raise InputError("name at least one test")
-    except InputError as error:
-        raise error.within("--tests") from None
-    return list(entries)

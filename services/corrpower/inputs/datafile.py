@@ -1,180 +1,209 @@
-"""Reads named columns of numbers from a CSV, TSV, xlsx or SPSS file."""
+"""Finds named columns among the titles, labels and totals of a researcher's data."""
 
-import csv
-import io
 import itertools
-import math
+import os
 import re
 import warnings
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
-from corrpower.inputs.decimals import to_numbers
+from corrpower.inputs.formats import Line, View, file_views, frame_view
+from corrpower.inputs.suspects import refuse_codes, refuse_summaries
+from corrpower.inputs.values import Cells, Column, Reading, is_number, is_word, to_columns, word
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import canonical, shown
 
-MAX_BYTES = 200 * 10**6
-_HEADER_WITHIN = 50
-_SEPARATORS = ("\t", ";", ",", "|", " ")
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median)\s*:?", re.IGNORECASE)
-
-Line = tuple[int, Sequence[Any]]
+_HEADER_WITHIN, _LABEL_ROWS = 50, 3
+_ID = re.compile(r".*(id|nr|no|number|#)|(subj|part|case|resp|row|obs).*|", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """One way to see the file as rows: with one separator, or one sheet."""
+class Data:
+    columns: list[Column]
+    notes: list[str]
+    """What was read, and what was left out."""
 
-    lines: Callable[[], Iterator[Line]]
-    name: str
 
-
-def read_columns(path: Path, names: Sequence[str], decimal: str | None = None) -> list[list[float]]:
-    """The columns, with NaN for what is missing. Rows that are wholly empty are skipped."""
+def read_columns(source: Any, names: Sequence[str], reading: Reading) -> Data:
+    """`source` is a path or a data frame. Rows that are wholly empty are skipped."""
+    is_file = isinstance(source, str | os.PathLike)
+    title = str(source) if is_file else "the data frame"
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        readers = {".xlsx": _sheets, ".xlsm": _sheets, ".sav": _spss, ".zsav": _spss}
         with warnings.catch_warnings(action="ignore"):
-            return _columns(readers.get(path.suffix.lower(), _separated)(path), names, decimal)
+            if is_file:
+                views = file_views(Path(source).expanduser(), names, reading.encoding)
+            else:
+                views = [_frame(source, names)]
+            view, header = _find_header(views, names, reading.sheet)
+            cells, labels, notes = _cells(view, header, names, reading)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _separated(path: Path) -> list[_Reading]:
-    content = path.read_bytes()
-    text = str(charset_normalizer.from_bytes(content, threshold=1).best() or "")
-    if not text.strip() or "\0" in text:
-        raise InputError("it is empty, or not a CSV, TSV, xlsx or SPSS file")
-
-    def reading(separator: str) -> _Reading:
-        def lines() -> Iterator[Line]:
-            source = io.StringIO(text + "\n\0", newline="")
-            reader, done = csv.reader(source, delimiter=separator, skipinitialspace=True), 0
-            for row in reader:
-                # The NUL is on a line of its own, unless a field has swallowed the rest.
-                if row != ["\0"] and row and row[-1].endswith("\0"):
-                    raise InputError(f"a quotation mark on line {done + 1} is never closed")
-                done = reader.line_num
-                yield done, [] if row == ["\0"] else row
-
-        return _Reading(lines, separator)
-
-    return list(map(reading, _SEPARATORS))
-
-
-def _sheets(path: Path) -> list[_Reading]:
-    import openpyxl
-
+        raise InputError(f"cannot read {title}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
+    except Exception as error:  # the libraries raise errors of every kind on a damaged file
+        raise InputError(
+            f"{title}: it is damaged, not in the format that its name says, or needs another "
+            f"encoding, as in --encoding 'cp1252' ({str(error)[:200]})"
+        ) from error
+    title += f", sheet {shown(view.sheet)}" if view.sheet else ""
     try:
-        content = io.BytesIO(path.read_bytes())
-        if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > 5 * MAX_BYTES:
-            raise InputError("it unpacks to more than the limit")
-        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-    except (zipfile.BadZipFile, LookupError, SyntaxError):
-        raise InputError("it is not an xlsx workbook") from None
-
-    def reading(sheet: Any) -> _Reading:
-        sheet.reset_dimensions()  # some programs state them wrongly, which would cut rows off
-        return _Reading(
-            lambda: enumerate(sheet.iter_rows(values_only=True), 1), f"sheet {sheet.title}"
-        )
-
-    return list(map(reading, book.worksheets))
+        columns = to_columns(cells, reading, view.separator == ";")
+        if is_file:
+            refuse_summaries(columns, labels, cells.places)
+        if "" not in reading.missing_words:
+            refuse_codes(columns, cells)
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
+    rows = f"{len(labels):,} rows, from {cells.place(0)} to {cells.place(-1)}"
+    return Data(columns, [f"Read {title}: {rows}.", *notes, *map(str, columns)])
 
 
-def _spss(path: Path) -> list[_Reading]:
-    import pyreadstat
+def _frame(frame: Any, names: Sequence[str]) -> View:
+    import pandas
 
-    try:
-        columns, _ = pyreadstat.read_sav(str(path), output_format="dict")
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise InputError(f"it is not a readable SPSS file: {error}") from None
-    rows = [list(columns), *zip(*columns.values(), strict=True)]
-    return [_Reading(lambda: enumerate(rows), "SPSS")]
-
-
-def _filled(row: Sequence[Any]) -> int:
-    """How far a row reaches, without its empty cells at the end."""
-    size = len(row)
-    while size and (row[size - 1] is None or not str(row[size - 1]).strip()):
-        size -= 1
-    return size
+    if not isinstance(frame, pandas.DataFrame):
+        raise InputError(f"expected a path or a pandas data frame, got {type(frame).__name__}")
+    if all(_places(frame.columns, name) for name in names):
+        frame = frame.iloc[:, sorted({p for name in names for p in _places(frame.columns, name)})]
+    return frame_view(list(frame.columns), (column.tolist() for _, column in frame.items()))
 
 
 def _places(header: Sequence[Any], name: str) -> list[int]:
     exact = [place for place, cell in enumerate(header) if str(cell).strip() == name]
-    return exact or [
-        place for place, cell in enumerate(header) if canonical(cell) == canonical(name)
-    ]
+    return exact or [p for p, cell in enumerate(header) if _key(cell) == _key(name)]
 
 
-def _find_header(readings: Sequence[_Reading], names: Sequence[str]) -> tuple[_Reading, Line]:
-    """The header is the first row that holds all the names, which also settles the separator."""
-    found, seen = list[tuple[_Reading, Line]](), list[Sequence[Any]]()
-    for reading in readings:
-        if reading.name == " " and found:  # or the words of a title could pass for a header
+def _key(name: Any) -> str:
+    return canonical(word(name))
+
+
+def _find_header(views: list[View], names: Sequence[str], sheet: str | None) -> tuple[View, Line]:
+    """The header is the row that holds all the names, which also settles the separator."""
+    sheets = ", ".join(shown(view.sheet) for view in views if view.sheet) or "none"
+    if sheet and not (views := [view for view in views if word(view.sheet) == word(sheet)]):
+        raise InputError(f"no sheet is named {shown(sheet)}; it has {sheets}")
+
+    def likeness(line: Line) -> tuple[int, int]:
+        return sum(bool(_places(line[1], name)) for name in names), sum(map(is_word, line[1]))
+
+    best, found = list[Line](), list[tuple[View, Line]]()
+    for view in views:
+        if view.separator == " " and found:  # or the words of a title could pass for a header
             break
-        # Quotation marks may make no sense with the wrong separator.
-        with suppress(InputError, csv.Error):
-            for number, row in itertools.islice(reading.lines(), _HEADER_WITHIN):
-                if all(_places(row, name) for name in names):
-                    found.append((reading, (number, row)))
-                    break
-                seen += [row] * (reading.name != " ")
+        top, named = list[Line](), False
+        for line in itertools.islice(view.lines(20 * _HEADER_WITHIN), _HEADER_WITHIN):
+            if named and sum(map(is_number, line[1])) > sum(map(is_word, line[1])):
+                break
+            top.append(line)
+            named = named or likeness(line)[0] == len(names)
+        if named:
+            found.append((view, max(top, key=likeness)))
+        best += top * (view.separator != " ")
     if not found:
-        header = max(
-            seen,
-            key=lambda row: (sum(bool(_places(row, n)) for n in names), _filled(row)),
-            default=[],
-        )
-        missing = " or ".join(shown(name) for name in names if not _places(header, name))
-        columns = ", ".join(str(cell)[:40] for cell in header[:40] if cell)
-        raise InputError(f"no column is named {missing}; the header seems to be: {columns}")
-    if (
-        len(sheets := [reading.name for reading, _ in found if reading.name.startswith("sheet")])
-        > 1
-    ):
-        raise InputError(f"{' and '.join(sheets)} both have these columns; save one on its own")
-    return max(found, key=lambda candidate: _filled(candidate[1][1]))
+        header = max(best, key=likeness, default=(0, (), ""))[1]
+        absent = " or ".join(shown(name) for name in names if not _places(header, name))
+        seen = ", ".join(shown(cell) for cell in header[:40] if word(cell)) or "empty"
+        garbled = views[0].separator and (not seen.isascii() or "\\x00" in seen)
+        hint = ". If that is garbled, give the encoding, as in --encoding 'cp1251'" * bool(garbled)
+        raise InputError(f"no column is named {absent}; the header seems to be: {seen}{hint}")
+    if len(found) > 1 and found[0][0].sheet:
+        titles = [shown(view.sheet) for view, _ in found]
+        raise InputError(f"sheets {', '.join(titles)} have these columns; add --sheet {titles[0]}")
+    return max(found, key=lambda candidate: likeness(candidate[1]))
 
 
-def _refuse_summaries(labels: Sequence[str], lines: Sequence[int]) -> None:
-    """A total or a mean closes a table, whereas "average" among the cases is a value."""
-    for label, line in list(zip(labels, lines, strict=True))[-4:]:
-        if _SUMMARY.fullmatch(label) and labels.count(label) == 1:
-            raise InputError(f"line {line} is a summary ({shown(label)}), not a case; remove it")
-
-
-def _columns(
-    readings: Sequence[_Reading], names: Sequence[str], decimal: str | None
-) -> list[list[float]]:
-    reading, (header_line, header) = _find_header(readings, names)
+def _cells(
+    view: View, header: Line, names: Sequence[str], reading: Reading
+) -> tuple[Cells, list[Any], list[str]]:
+    """The columns' cells, each row's first other cell, and notes on what was skipped."""
+    start, heads, _ = header
     for name in names:
-        if len(_places(header, name)) > 1:
-            raise InputError(f"line {header_line} has more than one column named {shown(name)}")
-    places, width = [_places(header, name)[0] for name in names], _filled(header)
-    numbers, labels, cells = [], [], [list[Any]() for _ in names]
-    for number, row in reading.lines():
-        if number <= header_line or not (size := _filled(row)):
-            continue
-        # Between spaces, an empty field would shift the rest of its row.
-        if (size > width and reading.name in _SEPARATORS) or (size < width and reading.name == " "):
+        if len(_places(heads, name)) > 1:
+            raise InputError(f"the header has more than one column named {shown(name)}")
+    places, notes = [_places(heads, name)[0] for name in names], []
+    titles = [str(heads[place]).strip() for place in places]
+    if len(set(places)) < len(places):
+        raise InputError(f"{' and '.join(map(shown, names))} name one column twice")
+    body = (n for n in view.lines() if n[0] > start and (not start or any(map(word, n[1]))))
+    top = list(itertools.islice(body, _HEADER_WITHIN))
+    extra = bool(view.separator) and all(len(row) == len(heads) + 1 for _, row, _ in top)
+    if shift := bool(top) and extra and _has_row_names(header, top, view.separator):
+        places = [place + 1 for place in places]
+        notes.append("The first field of each row is taken as its name, as R writes it.")
+    if start and (skipped := _label_rows(top, places, reading)):
+        for number, row, _ in top[:skipped]:
+            texts = ", ".join(shown(cell) for p, cell in enumerate(row) if p in places)
+            notes.append(f"Line {number} is left out: it holds labels or units ({texts}).")
+        top = top[skipped:]
+    if not top:
+        raise InputError("there are no rows of data under the header")
+    cells, labels = Cells({title: [] for title in titles}, [], "line" if start else "row"), []
+    for line in itertools.chain(top, body):
+        number, row, _ = line
+        if view.separator:
+            _check_fields(line, view.separator, len(heads) + shift, extra and not shift, places)
+        cells.places.append(number)
+        labels.append(next((c for p, c in enumerate(row) if p not in places and word(c)), None))
+        for own, place in zip(cells.columns.values(), places, strict=True):
+            own.append(row[place] if place < len(row) else None)
+    return cells, labels, notes
+
+
+def _has_row_names(header: Line, top: Sequence[Line], separator: str) -> bool:
+    """Each row has one field more than the header: R's name first, or an empty field last."""
+    firsts = [row[0].strip() for _, row, _ in top]
+    if len(set(firsts)) < len(firsts):
+        return False
+    texts = [text.rstrip("\n") for _, _, text in (header, *top)]
+    if all(t.startswith('"') for t in texts) and not all(t.endswith(separator) for t in texts[1:]):
+        return True
+    counted = all(map(str.isdecimal, firsts)) and firsts == sorted(firsts, key=int)
+    if (counted or not any(map(is_number, firsts))) and not _ID.fullmatch(header[1][0].strip()):
+        raise InputError(
+            f"the rows have one field more than the header on line {header[0]}; add the missing "
+            "name, at the start if they begin with row names, or else at the end"
+        )
+    return False
+
+
+def _label_rows(top: Sequence[Line], places: Sequence[int], reading: Reading) -> int:
+    """How many rows hold questions or units: words, and no answers, above numbers."""
+    rows = [row for _, row, _ in top]
+    counts = Counter(word(row[p]) for row in rows for p in places if p < len(row))
+    answers = {"none", *reading.scores, *itertools.chain(*reading.scales), *reading.missing_words}
+    for count, row in enumerate(rows[:_LABEL_ROWS], 1):
+        if any('{"ImportId"' in str(cell) for cell in row):  # Qualtrics
+            return count
+    for count, row in enumerate(rows[:_LABEL_ROWS]):
+        own = [word(row[p]) for p in places if p < len(row) and is_word(row[p])]
+        pairs = (pair for below in rows[count + 1 :] for pair in zip(row, below, strict=False))
+        if (
+            any(map(is_number, row))
+            or any(text in answers or counts[text] > len(places) for text in own)
+            or not any(is_word(cell) and is_number(under) for cell, under in pairs)
+        ):
+            return count
+    return _LABEL_ROWS
+
+
+def _check_fields(line: Line, separator: str, width: int, trailing: bool, used: list[int]) -> None:
+    """Refuses a row whose values may have moved to other columns, or into a quotation."""
+    number, row, text = line
+    size = len(row) - (trailing and len(row) > width and not row[-1].strip())
+    if size > width or (size < width and separator == " "):
+        raise InputError(
+            f"line {number} has {size} fields but the header has {width}; is there a "
+            "separator inside a value, or a name or a value missing?"
+        )
+    if '"' in text and (size < width or "\n" in text[:-1]):
+        parts = (part.split(separator) for part in text.split("\n"))
+        rows = [
+            f for f in parts if len(f) >= width and any(is_number(f[p].strip('"')) for p in used)
+        ]
+        if len(rows) > (size == width):
             raise InputError(
-                f"line {number} has {size} fields but the header has {width}; is there a "
-                "separator inside a value, or a name or a value missing?"
+                f"a quotation mark on line {number} swallows the values after it; remove it"
             )
-        labels.append(str(row[0]).strip())
-        numbers.append(number)
-        for own, place in zip(cells, places, strict=True):
-            own.append(row[place] if place < len(row) else math.nan)
-    _refuse_summaries(labels, numbers)
-    return to_numbers(dict(zip(names, cells, strict=True)), numbers, decimal, reading.name == ";")

@@ -1,6 +1,7 @@
 """Replaces each `{file, column}` in a spec by the column's values, on the user's own machine."""
 
 import math
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,11 @@ class _PilotColumn(Section):
     file: str
     column: Text
     label: Text | None = None
-    decimal: str | None = None
+    missing: Any = None
+    levels: Any = None
+    sheet: Any = None
+    encoding: Any = None
+    decimal: Any = None
     discrete: bool | None = None
 
 
@@ -40,10 +45,16 @@ def with_pilot_values(data: Any, folder: Path, place: Place = ()) -> Any:
 
 def _values(named: _PilotColumn, folder: Path) -> dict[str, Any]:
     from corrpower.inputs.datafile import read_columns
+    from corrpower.inputs.values import OPTION, Reading
 
-    (column,) = read_columns(folder / Path(named.file).expanduser(), [named.column], named.decimal)
+    reading = Reading.parse({key: getattr(named, key) for key in Reading.model_fields})
+    try:
+        data = read_columns(folder / Path(named.file).expanduser(), [named.column], reading)
+    except InputError as error:
+        raise InputError(OPTION.sub(r"\1: ", str(error))) from None
+    print("Pilot margin.", *data.notes, file=sys.stderr)
     # Sorted, so that neither the spec nor a report can link a participant's two values.
-    values = sorted(value for value in column if not math.isnan(value))
+    values = sorted(value for value in data.columns[0].values.tolist() if not math.isnan(value))
     if len(values) > MAX_PILOT_VALUES:
         values = [
             values[round(i * (len(values) - 1) / (MAX_PILOT_VALUES - 1))]

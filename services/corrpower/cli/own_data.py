@@ -1,0 +1,85 @@
+"""The command that tests a researcher's own data."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from corrpower.cli.common import PlainFormat, emit, file_option, say, settings
+from corrpower_schema.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command("test")
+def analyze(
+    file: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, SPSS or Stata file.")],
+    x: Annotated[list[str], typer.Option("--x", help="A column's name. May be repeated.")],
+    y: Annotated[list[str], typer.Option("--y", help="A column's name. May be repeated.")],
+    tests: Annotated[
+        list[str] | None,
+        typer.Option(help="As in a spec: kendall,hsic or '{name: pearson, alternative: less}'."),
+    ] = None,
+    permutations: Annotated[int, typer.Option(min=1)] = 9999,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(help="A code such as -99, or '' if there are none. May be repeated."),
+    ] = None,
+    levels: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="'Never,Sometimes,Often' scores 1 to 3; None=0 one word. May be repeated."
+        ),
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="The name of a workbook's sheet.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of the text, such as cp1251.")] = None,
+    decimal: Annotated[
+        str | None, typer.Option(help="The decimal mark, if it is ambiguous.")
+    ] = None,
+    plot: Annotated[
+        Path | None, file_option(help="Save a scatter plot: .svg, .pdf or .png.")
+    ] = None,
+    format: PlainFormat = "table",
+) -> None:
+    """Test each --x against each --y, with Holm's adjustment across the pairs.
+
+    Without --tests: dcor, and for exploration pearson and mi_kde.
+    """
+    from corrpower.inputs.values import Reading
+    from corrpower.operations.analyzing import analyze_with
+
+    if plot and len(x) * len(y) > 1:
+        raise InputError("it shows one pair; give one --x and one --y", "--plot")
+    reading = Reading.parse(
+        {
+            "missing": missing,
+            "levels": levels,
+            "sheet": sheet,
+            "encoding": encoding,
+            "decimal": decimal,
+        }
+    )
+    found = analyze_with(file, x, y, reading, tests and _entries(tests), permutations, seed)
+    say("\n".join(found.notes))
+    if format == "csv":
+        emit(found.to_csv())
+    else:
+        emit(f"{json.dumps(found.rows) if format == 'json' else found.table()}\n")
+    if plot:
+        from corrpower.presentation.canvas import to_bytes
+
+        emit(to_bytes(found.plot(), plot.suffix.lstrip(".")), plot)
+
+
+def _entries(written: list[str]) -> list[Any]:
+    from corrpower_schema.spec.document import read_document
+
+    try:
+        entries = read_document(f"[{', '.join(written)}]".encode(), settings().max_spec_bytes).data
+        if not entries:
+            raise InputError("name at least one test")
+    except InputError as error:
+        raise error.within("--tests") from None
+    return list(entries)

@@ -1,0 +1,61 @@
+"""The answer of `analyze`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corrpower.aggregator.snapshot import Row
+from corrpower.presentation import exports
+from corrpower.presentation.pivot import Table, records_table
+from corrpower.presentation.text import to_text
+from corrpower_schema.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+_SHOWN = ["x", "y", "test", "n", "statistic", "p_value", "p_adjusted", "role"]
+_FOR_SEVERAL_PAIRS = {"x", "y", "p_adjusted"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Analysis:
+    rows: list[Row]
+    """One for each pair and test."""
+    notes: list[str]
+    """What was read, and what was left out."""
+    values: dict[str, NDArray[np.float64]]
+    """Each variable as it was read, with NaN for what is missing."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        import pandas
+
+        numbers = dict.fromkeys(["statistic", "p_value", "p_adjusted"], float)
+        return pandas.DataFrame(self.rows).astype(numbers)
+
+    def to_csv(self) -> str:
+        return exports.to_csv(records_table("", self.rows))
+
+    def table(self) -> str:
+        hidden = _FOR_SEVERAL_PAIRS if len(self.values) == 2 else set()
+        header = [name for name in _SHOWN if name in self.rows[0] and name not in hidden]
+        lines = [
+            [f"{row[c]:.4g}" if isinstance(row[c], float) else row[c] for c in header]
+            for row in self.rows
+        ]
+        return to_text([Table("", header, lines, header.index("n"))])
+
+    def plot(self) -> "Figure":
+        """A scatter plot, with categories jittered."""
+        from corrpower.presentation.figures import data_figure
+
+        if len(self.values) > 2:
+            raise InputError("a plot shows one pair; give one x and one y")
+        (x_name, x), (y_name, y) = self.values.items()
+        complete = ~(np.isnan(x) | np.isnan(y))
+        return data_figure(x[complete], y[complete], x_name, y_name)
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.notes, "", self.table()])
