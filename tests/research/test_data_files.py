@@ -69,6 +69,8 @@ def workbook(path, **sheets):
         CLEAN.replace("score\n", "score\n,cm,points\n"),
         CLEAN.replace("score\n", 'score\nID,How tall?,"Well, how many?"\n"{""ImportId"":1}",a,b\n'),
         CLEAN.replace("2.25,", "2.25,.b"),
+        CLEAN + "Source: made up\n",
+        pytest.param(CLEAN.replace("\n", "," * 600 + "\n").replace("\n3,", '\n"3,",'), id="wide"),
         CLEAN.replace("10\n", "10%\n").replace("00\n", "00 %\n").replace("7\n", "7%\n"),
         CLEAN.replace("\n3,", '\n"two\nlines, and more",'),
         pytest.param(CLEAN.replace("\n3,", f'\n"{"long " * 40_000}",'), id="long field"),
@@ -236,7 +238,7 @@ def written(table, chance):
     rows = [
         r and [r[0], *(c.replace(".", m) for c, m in zip(r[1:], marks, strict=True))] for r in rows
     ]
-    notes = ["", "très bien", 'a 5" nail', "one, two; three", "two\nlines"]
+    notes = ["", "très bien", 'a 5" nail', "one, two; three", "two\nlines", "wide " * 120]
     rows = [row and [*row, chance.choice(notes)] for row in rows]
     titles = [["Größe and score, 2024"], [], ["Wave", "2"]][: chance.randrange(4)]
     labels = [["No.", "How tall?", "Points (0-100)", "Say"], ["", "cm", "", ""]]

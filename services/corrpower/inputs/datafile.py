@@ -141,14 +141,20 @@ def _cells(
     if not top:
         raise InputError("there are no rows of data under the header")
     cells, labels = Cells({title: [] for title in titles}, [], "line" if start else "row"), []
+    remarks = 0
     for line in itertools.chain(top, body):
         number, row, _ = line
+        if len(row) == 1 and min(places) and is_word(row[0]) and not is_word(top[0][1][0]):
+            remarks += 1
+            continue
         if view.separator:
             _check_fields(line, view.separator, len(heads) + shift, extra and not shift, places)
         cells.places.append(number)
         labels.append(next((c for p, c in enumerate(row) if p not in places and word(c)), None))
         for own, place in zip(cells.columns.values(), places, strict=True):
             own.append(row[place] if place < len(row) else None)
+    if remarks:
+        notes.append(f"Lines left out because they hold only a remark: {remarks:,}.")
     return cells, labels, notes
 
 

@@ -14,6 +14,7 @@ from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import canonical
 
 MAX_BYTES = 200 * 10**6
+_WIDE = 500  # characters in a line
 UNCOMPUTED = "a formula with no stored value"
 _EXPORTS = {
     ".rds .rda .rdata": 'in R, use write.csv(data, "data.csv")',
@@ -80,12 +81,46 @@ def _text(path: Path, encoding: str, separator: str, limit: int | None = None) -
                 raise InputError(f"a quotation mark on line {number} is never closed")
 
         for number, line in lines:
-            if '"' in line or separator == " ":
+            if len(line) > _WIDE and separator != " " and (wide := _WideRow.of(line, separator)):
+                yield number, wide, line
+            else:
                 source = continued(number, record := [line])
                 row = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
                 yield number, row, "".join(record)
-            else:  # twice as fast
-                yield number, line.rstrip("\n").split(separator), line
+
+
+@dataclass(slots=True)
+class _WideRow(Sequence[str]):
+    """Cuts out only the fields that are asked for, where no quotation marks follow."""
+
+    head: list[str]
+    tail: str
+    separator: str
+    size: int
+
+    @classmethod
+    def of(cls, line: str, separator: str) -> "_WideRow | None":
+        if (cut := line.find(separator, line.rfind('"') + 1)) < 1:
+            return None
+        reader = csv.reader([line[:cut], ""], delimiter=separator, skipinitialspace=True)
+        head, tail = next(reader), line[cut + 1 :].rstrip("\n")
+        size = len(head) + tail.count(separator) + 1
+        return cls(head, tail, separator, size) if reader.line_num == 1 else None
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.head
+        yield from self.tail.split(self.separator)
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice) or not 0 <= place < self.size:
+            return list(self)[place]
+        if place < len(self.head):
+            return self.head[place]
+        marked = self.tail.replace(self.separator, "\n", place - len(self.head))
+        return marked[marked.rfind("\n") + 1 :].partition(self.separator)[0]
 
 
 def _xlsx(path: Path) -> list[View]:

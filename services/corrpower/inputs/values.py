@@ -33,6 +33,8 @@ _NOTATIONS = {
 
 def word(cell: Any) -> str:
     """A cell as it is compared: without case, padding, or the fancy forms of spaces and signs."""
+    if type(cell) is str and cell.isascii() and " " not in cell:  # most cells, and much faster
+        return cell.strip().lower()
     text = "" if cell is None else unicodedata.normalize("NFC", " ".join(str(cell).split()))
     text = text.removesuffix(".0") if isinstance(cell, float) else text
     return text.casefold().replace("\N{MINUS SIGN}", "-")
@@ -202,6 +204,10 @@ def _advice(cell: Any, answers: list[str], beside_numbers: bool, rival_scales: b
         return "cannot be read; open the workbook in Excel or LibreOffice, and save it"
     if rival_scales:
         return "has different scores in two lists of levels; test this column on its own"
+    if not beside_numbers and all(
+        re.fullmatch(r"[^\w\s]?\s?\d[\d.,:/-]* ?\S*", answer) for answer in answers
+    ):
+        return "is not a number as it stands; remove any unit, or give --levels for categories"
     if not beside_numbers:
         listed = ", ".join(map(shown, answers[:12])) + ", ..." * (len(answers) > 12)
         return (
