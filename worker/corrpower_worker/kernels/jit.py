@@ -1,13 +1,12 @@
 """The decorators for compiled code."""
 
-import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from platformdirs import user_cache_path
+
+from corrpower_worker.kernels.disk_cache import DiskCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,22 +14,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
 
-def _cache_folder() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    base = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("corrpower"))
-    return str(base / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}")
-
-
-_CACHE_FOLDER = _cache_folder()
-
-
 def _cached(function: F, options: dict[str, Any]) -> F:
-    # numba reads the folder when it decorates, so other code in this process keeps its own.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = previous
+    compiled = numba.njit(**options)(function)
+    if Path(function.__code__.co_filename).exists():  # one typed at a prompt has no file
+        compiled._cache = DiskCache(function)
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:
