@@ -2,6 +2,7 @@
 
 import os
 from typing import Self
+from urllib.parse import quote
 
 from platformdirs import user_data_path
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
@@ -31,7 +32,8 @@ class Limits(BaseSettings):
 
 
 def _local_database() -> SecretStr:
-    return SecretStr(f"sqlite:///{user_data_path('corrpower') / 'studies.sqlite3'}")
+    path = user_data_path("corrpower") / "studies.sqlite3"
+    return SecretStr(f"sqlite:///{quote(path.as_posix())}")
 
 
 class Settings(Limits):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -14,7 +13,6 @@ from sqlalchemy import (
     Row,
     Table,
     create_engine,
-    event,
     exc,
     func,
     literal_column,
@@ -23,6 +21,7 @@ from sqlalchemy import (
 )
 
 from corrpower_schema.errors import CorrpowerError, InputError, UnavailableError
+from corrpower_schema.store.sqlite_file import SqliteFile
 
 Record = Row[*tuple[Any, ...]]
 
@@ -36,8 +35,10 @@ class Database:
         except (exc.ArgumentError, ValueError):
             parsed = URL.create("unreadable")
         backend = parsed.get_backend_name()
+        self._file: SqliteFile | None = None
         if backend == "sqlite" and parsed.database not in (None, "", ":memory:"):
-            self.engine = _sqlite_engine(parsed)
+            self._file = SqliteFile(parsed)
+            self.engine = self._file.engine
         elif backend in ("postgresql", "postgres"):
             self.engine = _postgresql_engine(parsed, connections)
         else:
@@ -67,10 +68,8 @@ class Database:
                     connection.detach()
                 if not is_sqlite(connection) and not writes:
                     connection.execution_options(isolation_level="REPEATABLE READ")
-                with connection.begin():
-                    if is_sqlite(connection):
-                        # A deferred transaction that later writes fails at once if contended.
-                        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+                file = self._file
+                with file.transaction(connection, writes) if file else connection.begin():
                     yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
             raise UnavailableError(f"the database is unavailable: {self._cause(error)}") from None
@@ -82,10 +81,10 @@ class Database:
             raise
 
     def _cause(self, error: Exception) -> str:
+        if self._file:
+            return self._file.explained(error)
         url = self.engine.url
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        if url.get_backend_name() == "sqlite":
-            return f"{cause} ({url.database})"
         # A password with an unescaped @ ends up in the host name, which errors quote.
         return cause.replace(url.host, "***") if url.host and "@" in url.host else cause
 
@@ -107,20 +106,6 @@ def _postgresql_engine(url: URL, connections: int) -> Engine:
             "options": "-c idle_in_transaction_session_timeout=30s -c jit=off",
         },
     )
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
-    engine = create_engine(
-        url, max_overflow=-1, connect_args={"timeout": 60, "isolation_level": None}
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
 
 
 def is_sqlite(connection: Connection) -> bool:
