@@ -5,7 +5,6 @@ import re
 import shutil
 from pathlib import Path
 
-import psycopg
 import pytest
 
 from corrpower.analysis.comparison import MAX_LOSS
@@ -31,6 +30,8 @@ def ids(database_url, monkeypatch):
     if database_url.startswith("sqlite"):
         shutil.copyfile(RELEASE / "studies.sqlite3", database_url.removeprefix("sqlite:///"))
     else:
+        import psycopg
+
         with psycopg.connect(database_url) as connection:
             connection.execute((RELEASE / "postgresql.sql").read_text())
         printed("migrate")

@@ -14,6 +14,7 @@ from corrpower_schema.errors import ConflictError, InputError
 from corrpower_schema.settings import Settings
 from corrpower_schema.store.tables import studies as studies_table
 from corrpower_worker.catalog import catalog
+from tests.support.programs import skip_unless_posix
 from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, PLUGINS, cli, interruptible
 from tests.support.specs import NULL, counts, spec
@@ -99,8 +100,10 @@ def test_two_engine_versions_are_never_summed(studies):
     assert studies.resume(spec())[1].id != done.id
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_run_resumes(tmp_path, number):
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_a_stopped_run_resumes(tmp_path, name):
+    skip_unless_posix()
+    number = signal.Signals[name]
     path = tmp_path / "spec.json"
     path.write_text(json.dumps(spec(tests=["slow", "dcor"], replicates=1000)))
     environment = PLUGINS | {"CORRPOWER_CHUNK_SECONDS": "0.2", "CORRPOWER_LEASE_SECONDS": "3600"}

@@ -1,13 +1,13 @@
 """Fetches the servers that the tests need from conda-forge, once."""
 
 import asyncio
-import fcntl
 import os
 import shutil
 import tempfile
 from functools import cache
 from pathlib import Path
 
+import pytest
 import rattler
 
 PACKAGES = {
@@ -18,9 +18,17 @@ PACKAGES = {
 }
 
 
+def skip_unless_posix():
+    if os.name != "posix":
+        pytest.skip("needs POSIX signals, process groups or permissions")
+
+
 @cache
 def programs(group):
     """The folder with the group's executables."""
+    skip_unless_posix()
+    import fcntl
+
     # Not under the home folder: run by root, PostgreSQL becomes `nobody`, who must get in.
     home = Path(tempfile.gettempdir()) / f"corrpower-test-programs-{os.getuid()}"
     home.mkdir(mode=0o755, exist_ok=True)

@@ -12,10 +12,9 @@ import time
 from pathlib import Path
 
 import psutil
-import psycopg
 import redis
 
-from tests.support.programs import programs
+from tests.support.programs import programs, skip_unless_posix
 
 _given_ports = set()
 
@@ -46,6 +45,7 @@ class Process:
     """A program in a process group of its own, which can be stopped and started again."""
 
     def __init__(self, command, log, **options):
+        skip_unless_posix()
         self.command, self.log, self._options = [str(part) for part in command], log, options
         self.start()
 
@@ -74,6 +74,7 @@ class Process:
 
 class Postgres:
     def __init__(self, password=None, port=None, arguments=()):
+        binaries = programs("servers")
         self.port, self.password = port or free_port(), password or secrets.token_hex(8)
         self._folder = Path(tempfile.mkdtemp(prefix="corrpower-postgres-"))
         (self._folder / "password").write_text(self.password)
@@ -81,7 +82,6 @@ class Postgres:
         if os.geteuid() == 0:
             shutil.chown(self._folder, "nobody")
             options["user"] = "nobody"
-        binaries = programs("servers")
         setup = ["-U", "corrpower", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "-N"]
         subprocess.run(
             [binaries / "initdb", "-D", "data", "--no-locale", *setup],
@@ -98,9 +98,13 @@ class Postgres:
         return f"postgresql://corrpower:{self.password}@127.0.0.1:{self.port}/{name}"
 
     def _connect(self):
+        import psycopg  # on Windows on ARM it cannot be imported without a libpq
+
         return psycopg.connect(self.url("postgres"), autocommit=True)
 
     def _await_ready(self):
+        import psycopg
+
         eventually(self._connect, ignoring=psycopg.OperationalError).close()
 
     def new_database(self, name=None):

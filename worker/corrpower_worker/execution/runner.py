@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-import numba
+import loky
 from sqlalchemy import Connection
 
 from corrpower_schema.errors import UnavailableError
@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 
 
 def usable_cores() -> int:
-    return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    """Those that this process may run on, and no more than its container's CPU quota."""
+    return int(loky.cpu_count())
 
 
 class _AbandonedError(Exception):
