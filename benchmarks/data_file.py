@@ -42,5 +42,7 @@ if __name__ == "__main__":
         for kind, first in {"plain": "a", "quoted text in each row": '"Zoë, B"'}.items():
             write(path, first)
             for name, code in READERS.items():
-                rows.append([kind, name, *measure(code.format(path=str(path)))])
-    show("Reading a large file", ["file", "reader", "CPU seconds", "peak MB"], rows, 1)
+                rows.append(
+                    [kind, name, *min(measure(code.format(path=str(path))) for _ in range(3))]
+                )
+    show("Reading a large file", ["file", "reader", "CPU seconds", "peak MB"], rows, 2)

@@ -69,6 +69,7 @@ def workbook(path, **sheets):
         CLEAN.replace("score\n", "score\n,cm,points\n"),
         CLEAN.replace("score\n", 'score\nID,How tall?,"Well, how many?"\n"{""ImportId"":1}",a,b\n'),
         CLEAN.replace("2.25,", "2.25,.b"),
+        CLEAN.replace("\n", ",\n").replace("score,", "score"),
         CLEAN + "Source: made up\n",
         pytest.param(CLEAN.replace("\n", "," * 600 + "\n").replace("\n3,", '\n"3,",'), id="wide"),
         CLEAN.replace("10\n", "10%\n").replace("00\n", "00 %\n").replace("7\n", "7%\n"),
@@ -166,6 +167,7 @@ def test_workbooks_that_need_a_word(tmp_path):
         (CLEAN + ",6.75,1217\n", "a.csv", "line 6 is a summary"),
         ('Größe,score,z\n1,2,"a\n3,4,b\n5,6,c"\n7,8,d\n', "a.csv", "quotation mark on line 2"),
         ("Größe\tscore\tz\n1\t5\t6\t\n2\t7\t3\t\n", "a.tsv", "one field more"),
+        ("id,Größe,score,z\n1,11,5,6,\n2,12,7,3,\n", "a.csv", "one field more"),
     ],
 )
 def test_what_is_unclear_is_named(tmp_path, content, name, message):
@@ -301,5 +303,6 @@ def test_a_pilot_margin_shows_what_was_read_and_asks_in_a_specs_words(tmp_path, 
     margin = {"file": "a.csv", "column": "a"}
     with pytest.raises(corrpower.InputError, match="add missing: 999"):
         with_pilot_values({"x": margin}, tmp_path)
-    with_pilot_values({"x": margin | {"missing": 999}}, tmp_path)
-    assert "a: 4 values from 1 to 5; left out as missing: 1 '999'" in capsys.readouterr().err
+    with_pilot_values(dict.fromkeys("xy", margin | {"missing": 999}), tmp_path)
+    shown = capsys.readouterr().err
+    assert shown.count("a: 4 values from 1 to 5; left out as missing: 1 '999'") == 1

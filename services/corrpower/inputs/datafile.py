@@ -166,8 +166,10 @@ def _has_row_names(header: Line, top: Sequence[Line], separator: str) -> bool:
     texts = [text.rstrip("\n") for _, _, text in (header, *top)]
     if all(t.startswith('"') for t in texts) and not all(t.endswith(separator) for t in texts[1:]):
         return True
-    counted = all(map(str.isdecimal, firsts)) and firsts == sorted(firsts, key=int)
-    if (counted or not any(map(is_number, firsts))) and not _ID.fullmatch(header[1][0].strip()):
+    # If the header starts with an id, so must the fields after a row's name.
+    first = [row[bool(_ID.fullmatch(header[1][0].strip()))].strip() for _, row, _ in top]
+    counted = all(map(str.isdecimal, first)) and first == sorted(set(first), key=int)
+    if counted or (len(set(first)) == len(first) and not any(map(is_number, first))):
         raise InputError(
             f"the rows have one field more than the header on line {header[0]}; add the missing "
             "name, at the start if they begin with row names, or else at the end"

@@ -102,10 +102,13 @@ class _WideRow(Sequence[str]):
     def of(cls, line: str, separator: str) -> "_WideRow | None":
         if (cut := line.find(separator, line.rfind('"') + 1)) < 1:
             return None
-        reader = csv.reader([line[:cut], ""], delimiter=separator, skipinitialspace=True)
-        head, tail = next(reader), line[cut + 1 :].rstrip("\n")
-        size = len(head) + tail.count(separator) + 1
-        return cls(head, tail, separator, size) if reader.line_num == 1 else None
+        head, tail = [line[:cut]], line[cut + 1 :].rstrip("\n")
+        if '"' in head[0]:
+            reader = csv.reader([*head, ""], delimiter=separator, skipinitialspace=True)
+            head = next(reader)
+            if reader.line_num > 1:  # the quotation goes on
+                return None
+        return cls(head, tail, separator, len(head) + tail.count(separator) + 1)
 
     def __len__(self) -> int:
         return self.size

@@ -24,23 +24,30 @@ class _PilotColumn(Section):
     discrete: bool | None = None
 
 
-def with_pilot_values(data: Any, folder: Path, place: Place = ()) -> Any:
+def with_pilot_values(spec: Any, folder: Path) -> Any:
     """Paths are relative to `folder`, which is the spec's own."""
-    if len(place) > MAX_DEPTH:
-        raise InputError(f"the spec is nested more than {MAX_DEPTH} levels deep")
-    if isinstance(data, list | tuple):
-        return [with_pilot_values(item, folder, (*place, i)) for i, item in enumerate(data)]
-    if not isinstance(data, Mapping):
-        return data
-    if not place or "file" not in map(canonical, data):
-        return {k: with_pilot_values(v, folder, (*place, canonical(k))) for k, v in data.items()}
-    try:
-        named = _PilotColumn.parse(
-            {k: str(v) if isinstance(v, Path) else v for k, v in data.items()}
-        )
-        return _values(named, folder)
-    except InputError as error:
-        raise error.within(*place) from None
+    known = dict[str, dict[str, Any]]()  # a column that many scenarios use is read and shown once
+
+    def replaced(data: Any, place: Place) -> Any:
+        if len(place) > MAX_DEPTH:
+            raise InputError(f"the spec is nested more than {MAX_DEPTH} levels deep")
+        if isinstance(data, list | tuple):
+            return [replaced(item, (*place, i)) for i, item in enumerate(data)]
+        if not isinstance(data, Mapping):
+            return data
+        if not place or "file" not in map(canonical, data):
+            return {k: replaced(v, (*place, canonical(k))) for k, v in data.items()}
+        try:
+            named = _PilotColumn.parse(
+                {k: str(v) if isinstance(v, Path) else v for k, v in data.items()}
+            )
+            if (key := repr(named)) not in known:
+                known[key] = _values(named, folder)
+            return known[key]
+        except InputError as error:
+            raise error.within(*place) from None
+
+    return replaced(spec, ())
 
 
 def _values(named: _PilotColumn, folder: Path) -> dict[str, Any]:
