@@ -86,7 +86,7 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request as r; r.urlopen("http://127.0.0.1:8000/healthz")
+        - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open("http://127.0.0.1:8000/healthz")
 
   scheduler:
     <<: *corrpower
@@ -114,7 +114,7 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request as r; r.urlopen("http://127.0.0.1:5555/healthcheck")
+        - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open("http://127.0.0.1:5555/healthcheck")
 
 volumes:
   database:

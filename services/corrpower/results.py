@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from corrpower.aggregator.design import Where
-from corrpower.aggregator.snapshot import Row, Snapshot
+from corrpower.aggregator.snapshot import Row, Snapshot, check_rows
 from corrpower.presentation import exports, pivot
 from corrpower.presentation.text import to_text
 from corrpower_schema.errors import InputError
@@ -161,10 +161,10 @@ class Results:
         alpha: float | None = None,
     ) -> str:
         """One self-contained HTML page, which is also written to `path` if that is given."""
-        from corrpower.presentation.report import build_report, check_size
+        from corrpower.presentation.report import build_report
         from corrpower_worker.catalog import catalog
 
-        check_size(self.snapshot)
+        check_rows(self.snapshot.totals["replicates"].size, "report")
         comparison = self.compare(baseline, alpha=alpha)
         alphas = [other for other in self.snapshot.alphas if other != comparison.alpha]
         others = [self.compare(baseline, alpha=other) for other in alphas]

@@ -1,19 +1,23 @@
 """The HTTP API on a real server and PostgreSQL, with no workers."""
 
 import json
+import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psutil
 import pytest
 
+import corrpower
 from corrpower.inputs.sources import PRESETS
 from corrpower.operations.local import Studies
 from corrpower_schema.settings import Settings
 from tests.support.servers import eventually, free_port
 from tests.support.service import Service
-from tests.support.specs import spec
+from tests.support.specs import NULL, spec
 
 
 @pytest.fixture(scope="module")
@@ -151,6 +155,89 @@ def test_every_view_of_a_study_works_before_and_after_it_has_run(service, http):
         http.get(f"/studies/{study_id}/results?where=n=8&where=test=dcor").json()[0]["test"]
         == "dcor"
     )
+
+
+def own_api(service, **limits):
+    port = free_port()
+    limits = {f"CORRPOWER_{name.upper()}": str(value) for name, value in limits.items()}
+    process = service.start("api", "--port", port, **limits)
+    eventually(lambda: httpx.get(f"http://127.0.0.1:{port}/healthz"), ignoring=httpx.HTTPError)
+    return process, corrpower.Client(f"http://127.0.0.1:{port}", service.token)
+
+
+def lanes(process):
+    """The processes that have the memory for it, unlike multiprocessing's own helper."""
+    return [child for child in process.children() if child.memory_info().rss > 80e6]
+
+
+SLOW = spec(tests="greedy", scenarios=NULL)
+
+
+def test_a_request_is_ended_at_its_time_limit_and_the_next_is_answered(service):
+    _, client = own_api(service, max_request_seconds=1)
+    with client:
+        slow = client.submit(SLOW).id
+        with pytest.raises(corrpower.InputError, match=r"than the 1 s .*docker compose exec"):
+            client.sample(slow, 0, 0)
+        assert client.results(slow).partial
+
+
+def test_a_request_is_ended_at_its_memory_limit(service):
+    _, client = own_api(service, max_request_bytes=300 * 10**6)
+    with client, pytest.raises(corrpower.InputError, match="than the 300 MB"):
+        client.check(spec(tests={"name": "greedy", "megabytes": 400}, scenarios=NULL, replicates=1))
+
+
+def test_slow_work_holds_up_nothing_small_and_ends_with_its_caller(service, http):
+    study_id = http.post("/studies", json=SLOW).json()["id"]
+    (quick, *_) = lanes(service.api)
+    with socket.create_connection(("127.0.0.1", service.port)) as caller:
+        head = f"Host: localhost\r\nAuthorization: Bearer {service.token}\r\n\r\n"
+        caller.sendall(f"GET /studies/{study_id}/sample HTTP/1.1\r\n{head}".encode())
+        eventually(lambda: not quick.is_running())
+        assert http.get(f"/studies/{study_id}/results").status_code == 200
+        eventually(lambda: len(lanes(service.api)) == 2)
+    eventually(lambda: len(lanes(service.api)) == 1, seconds=20)
+
+
+def test_the_lanes_end_with_a_killed_server(service):
+    process, client = own_api(service)
+    with client:
+        client.check(spec(), quick=True)
+    (quick,) = lanes(process)
+    process.stop(signal.SIGKILL)
+    eventually(lambda: not quick.is_running() or quick.status() == "zombie", ignoring=psutil.Error)
+
+
+def test_a_sample_that_would_take_an_hour_is_refused_unstarted(service):
+    hhg = spec(tests="hhg", n=1000, permutations=10**6, replicates=1, scenarios=NULL)
+    with pytest.raises(corrpower.InputError, match="than the 60 s"):
+        service.client.sample(service.client.submit(hhg).id, 0, 0)
+
+
+def test_what_is_too_large_is_refused_and_its_parts_are_not(service, http):
+    alphas = [k / 100 for k in range(20, 0, -1)]
+    tests = [{"name": "winsorized", "label": f"w{k}", "trim": k / 100} for k in range(1, 41)]
+    large = spec(n=list(range(30, 160)), alpha=alphas, tests=tests, scenarios=NULL, replicates=9999)
+    created = http.post("/studies", json=large)
+    assert created.status_code == 201, created.text
+    path = created.headers["Location"]
+    for view, way in [("results", "`corrpower table ID -o FILE`"), ("report", "with a filter")]:
+        refusal = http.get(f"{path}/{view}")
+        assert (refusal.status_code, way in refusal.json()["detail"]) == (422, True)
+    assert len(http.get(f"{path}/results?where=n=30,31,32,33,34").json()) == 4000
+    assert http.get(f"{path}/comparison").json()["alpha"] == 0.2
+    whole = service.client.results(path.rpartition("/")[2]).snapshot
+    assert (whole.totals["replicates"].shape, whole.covariance) == ((130, 40, 20), None)
+    with pytest.raises(corrpower.InputError, match="bytes of decisions"):
+        service.client.snapshot(whole.status.id, view="analysis")
+
+
+def test_blocks_of_cells_add_up_to_the_same_snapshot(monkeypatch):
+    document = spec(alpha=[0.05, 0.01], nulls="matched", tests=["pearson", "spearman"])
+    at_once = corrpower.run(document).snapshot.model_dump()
+    monkeypatch.setattr("corrpower.aggregator.collecting._BLOCK_BYTES", 25_000)
+    assert corrpower.run(document).snapshot.model_dump() == at_once
 
 
 def test_schemathesis_finds_no_server_error(service, tmp_path):

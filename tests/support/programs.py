@@ -14,6 +14,7 @@ PACKAGES = {
     "servers": ["postgresql 18.*", "redis-server 8.*"],
     # The firefox package does not name the libraries that it loads.
     "browser": ["firefox", "geckodriver", "gtk3", "alsa-lib", "dbus"],
+    "nginx": ["nginx"],
     "compose": ["docker-compose"],
 }
 

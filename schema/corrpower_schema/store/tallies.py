@@ -15,8 +15,7 @@ class Part:
     """Some of a study's rows, and of their replicates."""
 
     study: str
-    cells: Collection[int] | None
-    """None for all."""
+    cells: Collection[int]
     tests: Collection[str]
     alphas: Collection[float]
     replicates: int

@@ -1,7 +1,7 @@
-"""Takes a snapshot: filters and sums in the database, closes the transaction, then computes."""
+"""Takes a snapshot: filters and sums in the database, a block of cells at a time."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,13 +11,22 @@ from sqlalchemy import Connection
 from corrpower.aggregator.design import CellInfo, Design, TestInfo, Where
 from corrpower.aggregator.matching import Matching, adjusted_power
 from corrpower.aggregator.pairing import Decisions, covariance
-from corrpower.aggregator.snapshot import Detail, Snapshot
+from corrpower.aggregator.snapshot import Detail, Snapshot, View, check_rows
+from corrpower_schema.errors import InputError
 from corrpower_schema.measures import ADJUSTED, DISTRIBUTION, Array, row_measures
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.study import Study
 from corrpower_schema.store import progress, studies, tallies
 from corrpower_schema.store.database import Database, Record
 from corrpower_schema.truth import Truth
+
+Foresee = Callable[[float], None]
+"""Is told roughly how many seconds some work will take before it starts, and may refuse it."""
+
+_BLOCK_BYTES = 20 * 10**6
+_RECORD_BYTES = 1000
+_SECONDS_PER_BYTE = 2e-8
+_REPORT_SECONDS = 5
 
 
 def take_snapshot(
@@ -27,6 +36,8 @@ def take_snapshot(
     limits: Limits,
     where: Where | None = None,
     details: Collection[Detail] = (),
+    view: View | None = None,
+    foresee: Foresee = lambda seconds: None,
     as_asked: Study | None = None,
 ) -> Snapshot:
     """With `as_asked`, only what that study asks for, although the stored one has been extended."""
@@ -37,43 +48,78 @@ def take_snapshot(
         spec, cells = described["spec"], tallies.study_cells(connection, study_id)
         whole = _design(connection, study_id, described, cells, as_asked)
         chosen, adjusts = whole.select(where), ADJUSTED.asked_for(spec)
+        check_rows(len(chosen.cells) * len(chosen.tests) * len(chosen.alphas), view)
         if adjusts:  # a cell's matching null has its n, but may not pass the filter
             sizes = {whole.cells[c].n for c in chosen.cells}
             chosen = chosen._replace(cells=whole.select({"n": list(sizes)}).cells)
         design = whole.narrowed(chosen)
-        numbers = None if len(design.cells) == len(cells) else [c.number for c in design.cells]
-        keys = [test.key for test in design.tests]
-        part = tallies.Part(study_id, numbers, keys, design.alphas, spec["replicates"])
-        details = [d for d in details if _bytes(d, design, part) <= limits.max_detail_bytes]
-        measures = row_measures(spec) + [DISTRIBUTION] * ("distributions" in details)
-        names = [name for measure in measures for name in measure.sums]
+        sized = {detail: _detail_bytes(detail, design, spec["replicates"]) for detail in details}
+        kept = {detail: size for detail, size in sized.items() if size <= limits.max_detail_bytes}
+        if view and kept != sized:
+            raise _too_detailed(max(sized.values()), limits)
+        rows = len(design.cells) * len(design.tests) * len(design.alphas)
+        size = rows * _RECORD_BYTES + sum(kept.values())
+        foresee(size * _SECONDS_PER_BYTE + _REPORT_SECONDS * (view == "report"))
 
-        entries = tallies.of_scenarios(connection, study_id, "entry", numbers and design.levels)
-        truths = tallies.cell_truths(connection, part, Truth._fields)
-        totals = tallies.totals(connection, part, names)
-        decisions = tallies.decisions(connection, part) if "pairing" in details else None
-        one_alpha = replace(part, alphas=design.alphas[:1])  # each stores the same histograms
-        wanted = {"estimate": "distributions" in details, "p_value": adjusts}
-        histograms = {n: tallies.histograms(connection, one_alpha, n) for n in wanted if wanted[n]}
+        scenarios = None if len(design.cells) == len(cells) else design.levels
+        entries = tallies.of_scenarios(connection, study_id, "entry", scenarios)
+        arrays: dict[str, Array] = {}
+        step = max(1, len(design.cells) * _BLOCK_BYTES // size)
+        for first in range(0, len(design.cells), step):
+            block = design.model_copy(update={"cells": design.cells[first : first + step]})
+            for name, array in _read(connection, study_id, spec, block, kept).items():
+                if not first:
+                    arrays[name] = np.empty((len(design.cells), *array.shape[1:]), array.dtype)
+                arrays[name][first : first + step] = array
 
-    axes = _Axes(design)
-    summed = axes.arranged(totals, 3, ["replicates", *names], np.nan)
+    p_values = arrays.pop("p_values", None)
     snapshot = Snapshot.model_construct(
         **dict(design),
         status=status,
         spec=spec,
         software=study.software,
         entries=entries,
-        truths=axes.arranged(truths, 2, Truth._fields),
-        totals=summed | {"replicates": np.nan_to_num(summed["replicates"])},
-        covariance=None if decisions is None else axes.covariance(decisions),
-        histogram=axes.histogram(histograms["estimate"], DISTRIBUTION.bins)
-        if wanted["estimate"]
-        else None,
+        truths={name: arrays.pop(name) for name in Truth._fields},
+        covariance=arrays.pop("covariance", None),
+        histogram=arrays.pop("histogram", None),
+        totals=arrays,
     )
-    if adjusts:
-        _adjust(snapshot, axes.histogram(histograms["p_value"], ADJUSTED.bins))
+    if p_values is not None:
+        _adjust(snapshot, p_values)
     return snapshot.only(where) if where else snapshot
+
+
+def _read(
+    connection: Connection, study_id: str, spec: Any, block: Design, details: Collection[Detail]
+) -> dict[str, Array]:
+    """Arrays whose first axis is the cell. As records, they take many times the memory."""
+    numbers, keys = [cell.number for cell in block.cells], [test.key for test in block.tests]
+    part = tallies.Part(study_id, numbers, keys, block.alphas, spec["replicates"])
+    measures = row_measures(spec) + [DISTRIBUTION] * ("distributions" in details)
+    names, axes = [name for measure in measures for name in measure.sums], _Axes(block)
+    found = axes.arranged(
+        tallies.totals(connection, part, names), 3, ["replicates", *names], np.nan
+    )
+    found["replicates"] = np.nan_to_num(found["replicates"])
+    found |= axes.arranged(tallies.cell_truths(connection, part, Truth._fields), 2, Truth._fields)
+    if "pairing" in details:
+        found["covariance"] = axes.covariance(tallies.decisions(connection, part))
+    one_alpha = replace(part, alphas=block.alphas[:1])  # each stores the same histograms
+    if "distributions" in details:
+        records = tallies.histograms(connection, one_alpha, "estimate")
+        found["histogram"] = axes.histogram(records, DISTRIBUTION.bins)
+    if ADJUSTED.asked_for(spec):
+        records = tallies.histograms(connection, one_alpha, "p_value")
+        found["p_values"] = axes.histogram(records, ADJUSTED.bins)
+    return found
+
+
+def _too_detailed(size: int, limits: Limits) -> InputError:
+    return InputError(
+        f"this needs {size:,} bytes of decisions or histograms, and the limit is "
+        f"{limits.max_detail_bytes:,}. In Python, `results(id, where)` reads fewer cells or tests. "
+        "For all, run the command on the study's database with a higher CORRPOWER_MAX_DETAIL_BYTES"
+    )
 
 
 def _adjust(snapshot: Snapshot, p_values: Array) -> None:
@@ -116,8 +162,8 @@ def _design(
     )
 
 
-def _bytes(detail: Detail, design: Design, part: tallies.Part) -> int:
-    pairing = len(design.alphas) * (8 * len(design.tests) + part.replicates // 8)
+def _detail_bytes(detail: Detail, design: Design, replicates: int) -> int:
+    pairing = len(design.alphas) * (8 * len(design.tests) + replicates // 8)
     each = pairing if detail == "pairing" else 8 * DISTRIBUTION.bins
     return len(design.cells) * len(design.tests) * each
 

@@ -13,6 +13,9 @@ from corrpower_schema.truth import Kind
 Where = Mapping[str, Any]
 """For each column, the value or the list of values to keep."""
 
+FIRST = "first"
+"""In a filter on alpha: the study's first, which is the default of comparisons and figures."""
+
 _SIDE = re.compile(r"\(alternative=\w+\)|(?<=\()alternative=\w+, |, alternative=\w+")
 
 
@@ -80,7 +83,8 @@ class Design(BaseModel, frozen=True):
                     labels = list(map(self.full_label, as_list(wanted)))
                     tests = _kept({t: self.tests[t].label for t in tests}, column, labels)
                 case "alpha":
-                    alphas = _kept({a: self.alphas[a] for a in alphas}, column, wanted)
+                    values = [self.alphas[0] if own == FIRST else own for own in as_list(wanted)]
+                    alphas = _kept({a: self.alphas[a] for a in alphas}, column, values)
                 case "kind":
                     kinds = _kept({kind: kind for kind in kinds}, column, wanted)
                 case _:

@@ -17,6 +17,23 @@ Row = dict[str, Any]
 Detail = Literal["pairing", "distributions"]
 """What a table of rates can do without."""
 DETAILS: tuple[Detail, ...] = ("pairing", "distributions")
+View = Literal["analysis", "report", "download"]
+"""What a snapshot is for. One that would be too large for that is refused before it is read."""
+
+_MAX_ROWS: dict[View, tuple[int, str]] = {
+    "report": (50_000, "a report holds up to {:,} rates; use `table` and `plot` with a filter"),
+    "download": (
+        100_000,
+        "a download holds up to {:,} rows; choose some with `where`, or get them all with "
+        "`corrpower table ID -o FILE`",
+    ),
+}
+
+
+def check_rows(rows: int, view: View | None) -> None:
+    if view in _MAX_ROWS and rows > _MAX_ROWS[view][0]:
+        most, message = _MAX_ROWS[view]
+        raise InputError(message.format(most))
 
 
 def _pack(array: Array) -> str:
@@ -73,7 +90,11 @@ class Snapshot(Design, frozen=True):
         (cells, tests, alphas, _), narrow = chosen, self.narrowed(chosen)
 
         def cut(array: Array | None, *places: list[int]) -> Array | None:
-            return None if array is None else array[np.ix_(*places)]
+            if array is None or all(
+                len(own) == size for own, size in zip(places, array.shape, strict=False)
+            ):
+                return array
+            return array[np.ix_(*places)]
 
         arrays = {
             "entries": {number: self.entries[number] for number in narrow.levels},
@@ -141,7 +162,7 @@ class Snapshot(Design, frozen=True):
         if array is None:
             raise InputError(
                 "these results lack the details for this: they were not asked for, or are over "
-                "CORRPOWER_MAX_DETAIL_BYTES. Choose fewer cells, tests or alphas with `where`"
+                "the limit of their size. Read one alpha, or fewer cells or tests, with `where`"
             )
         return array
 

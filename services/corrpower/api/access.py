@@ -1,26 +1,42 @@
 """Who may use the API: anyone with the token, or, if there is none, programs on this machine."""
 
 import hmac
-import ipaddress
+import re
 import secrets
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from corrpower.operations.client import is_loopback
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Settings
 
 _COOKIE = "corrpower_session"
+_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)+", re.ASCII)
 _bearer = HTTPBearer(auto_error=False)
 
 
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
+def mounted_by_proxy(app: ASGIApp) -> ASGIApp:
+    """A proxy that strips a sub-path names it in `X-Forwarded-Prefix`. Anyone may send that,
+    since it changes only the links in the sender's own answer, and only within this site."""
+
+    async def mounted(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            prefix = Headers(scope=scope).get("x-forwarded-prefix", "").rstrip("/")
+            if _PREFIX.fullmatch(prefix):
+                scope = {**scope, "root_path": prefix, "path": prefix + scope["path"]}
+        await app(scope, receive, send)
+
+    return mounted
+
+
+def url(request: Request, path: str) -> str:
+    """Where the caller finds `path`. Every link and redirect is built with this."""
+    return f"{request.scope.get('root_path', '')}{path}"
 
 
 def check_binding(host: str, settings: Settings) -> None:
@@ -39,15 +55,21 @@ def _token(request: Request) -> str | None:
 async def refuse_foreign_requests(request: Request) -> None:
     """A web page must not drive the API: not from its own origin, nor by pointing its name here."""
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
+    # A proxy may drop the port from Host. The browser knows better, and no page can forge this.
+    vouched = request.headers.get("sec-fetch-site") == "same-origin"
     try:
         foreign_host = not _token(request) and not is_loopback(urlsplit(f"//{host}").hostname)
-        foreign_origin = origin is not None and urlsplit(origin).netloc != host
+        foreign_origin = origin is not None and not vouched and urlsplit(origin).netloc != host
     except ValueError:
         foreign_host = foreign_origin = True
     if foreign_host:
         raise HTTPException(403, "without a token the API answers only to localhost")
     if foreign_origin:
-        raise HTTPException(403, "requests from other web sites are refused")
+        raise HTTPException(
+            403,
+            "requests from other web sites are refused; a proxy must pass on the Host header "
+            "with its port (in nginx: proxy_set_header Host $http_host)",
+        )
 
 
 def _same(given: str, expected: str) -> bool:
@@ -62,9 +84,13 @@ def _session(token: str) -> str:
 def log_in(request: Request, response: Response, given: str) -> bool:
     token = _token(request)
     if token and _same(given, token):
-        secure = request.url.scheme == "https"
+        # Behind a proxy the last hop is plain HTTP, but the Origin is the browser's own address.
+        schemes = [request.headers.get(name, "") for name in ("origin", "x-forwarded-proto")]
+        secure = any(own.startswith("https") for own in (request.url.scheme, *schemes))
         options: dict[str, Any] = {"httponly": True, "samesite": "strict", "secure": secure}
-        response.set_cookie(_COOKIE, _session(token), max_age=30 * 86400, **options)
+        response.set_cookie(
+            _COOKIE, _session(token), max_age=30 * 86400, path=url(request, "/"), **options
+        )
     return not token or _same(given, token)
 
 
@@ -77,7 +103,7 @@ def _logged_in(request: Request) -> bool:
 
 async def require_login(request: Request) -> None:
     if not _logged_in(request):
-        raise HTTPException(303, "log in first", {"Location": "/login"})
+        raise HTTPException(303, "log in first", {"Location": url(request, "/login")})
 
 
 async def require_token(

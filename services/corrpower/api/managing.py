@@ -1,18 +1,24 @@
 """The routes that create and manage studies. Each is one call to `Studies`."""
 
-from typing import Annotated, Any
+import uuid
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from sqlalchemy import select
 
+from corrpower.api import access
+from corrpower.api.answers import with_spec
 from corrpower.api.failures import Failure
+from corrpower.api.lanes import Lanes, Task
 from corrpower.operations.local import Studies
 from corrpower.operations.protocol import Check
-from corrpower_schema.spec.document import Document, read_document
 from corrpower_schema.spec.json_schema import spec_schema
 from corrpower_schema.spec.syntax import check_size
 from corrpower_schema.status import StudyPage, StudyStatus
 from corrpower_worker.catalog import catalog
+
+T = TypeVar("T")
 
 FAILURES: dict[int | str, dict[str, Any]] = {
     code: {"model": Failure} for code in (401, 403, 404, 409, 413, 422, 503)
@@ -31,6 +37,12 @@ async def _studies(request: Request) -> Studies:
 Service = Annotated[Studies, Depends(_studies)]
 
 
+async def in_lane(request: Request, make: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    """`make(studies, *arguments, **options)`, within the limits of one request."""
+    lanes: Lanes = request.app.state.lanes
+    return await lanes.run(Task(make, arguments, options), request.is_disconnected)
+
+
 async def read_body(request: Request, max_bytes: int) -> bytes:
     """Stops reading at the limit, whatever length the client has declared."""
     body = bytearray()
@@ -44,11 +56,7 @@ async def _body(request: Request, studies: Service) -> bytes:
     return await read_body(request, studies.settings.max_spec_bytes)
 
 
-def _document(body: Annotated[bytes, Depends(_body)], studies: Service) -> Document:
-    return read_document(body, studies.settings.max_spec_bytes)
-
-
-Spec = Annotated[Document, Depends(_document)]
+Spec = Annotated[bytes, Depends(_body)]
 
 
 def _spec_body(**changes: object) -> dict[str, Any]:
@@ -66,21 +74,24 @@ def healthz(studies: Service) -> dict[str, str]:
 
 
 @checks.post("/check", openapi_extra=_spec_body())
-def check(studies: Service, spec: Spec, quick: bool = True) -> Check:
+async def check(request: Request, spec: Spec, quick: bool = True) -> Check:
     """Validates a spec without storing it, and estimates its cost: by timing it, if not `quick`."""
-    return studies.check(spec, quick=quick)
+    return await in_lane(request, with_spec, Studies.check, spec, quick=quick)
 
 
 @router.post("", status_code=201, openapi_extra=_spec_body())
-def submit(
-    studies: Service,
+async def submit(
+    request: Request,
     spec: Spec,
     response: Response,
     idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,200}$")] = None,
 ) -> StudyStatus:
     """Creates a study from a spec in JSON or YAML. One `Idempotency-Key` makes one study."""
-    status = studies.submit(spec, idempotency_key)
-    response.headers["Location"] = f"/studies/{status.id}"
+    key = idempotency_key or str(uuid.uuid4())  # since a task may be repeated
+    status: StudyStatus = await in_lane(
+        request, with_spec, Studies.submit, spec, idempotency_key=key
+    )
+    response.headers["Location"] = access.url(request, f"/studies/{status.id}")
     return status
 
 
@@ -111,9 +122,9 @@ def retry(studies: Service, study_id: str) -> StudyStatus:
 
 
 @router.post("/{study_id}/extend", openapi_extra=_spec_body(required=[]))
-def extend(studies: Service, study_id: str, addition: Spec) -> StudyStatus:
+async def extend(request: Request, study_id: str, addition: Spec) -> StudyStatus:
     """Adds replicates, sizes, scenarios, tests or alphas. Only what is missing is computed."""
-    return studies.extend(study_id, addition)
+    return await in_lane(request, with_spec, Studies.extend, addition, study_id)
 
 
 @router.delete("/{study_id}", status_code=204)

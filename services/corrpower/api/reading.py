@@ -1,47 +1,56 @@
 """The routes that read a study's results."""
 
-import re
-from typing import Annotated, Any, Literal
-from urllib.parse import quote
+import asyncio
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import IO, Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
-from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
-from corrpower.api.managing import FAILURES, Service
+from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot, View
+from corrpower.api import answers
+from corrpower.api.answers import IMAGES, TABLES, Answer, as_json
+from corrpower.api.managing import FAILURES, in_lane
+from corrpower.operations.local import Studies
 from corrpower.operations.sample import Sample
 from corrpower.presentation.findings import Comparison
 from corrpower.presentation.pivot import read_filters, read_names
-from corrpower.results import Results
 
 router = APIRouter(prefix="/studies/{study_id}", responses=FAILURES)
 
-_MEDIA = {
-    "json": ("application/json", None),
-    "csv": ("text/csv", "csv"),
-    "markdown": ("text/markdown", "md"),
-    "latex": ("application/x-tex", "tex"),
-    "xlsx": ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "xlsx"),
-}
-_IMAGES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
-
 Filters = Annotated[list[str] | None, Query(description="As in `n=10,20` or `test=dcor`.")]
 
+_BLOCK = 2**20
 
-def _answers(*types: str) -> dict[int | str, dict[str, Any]]:
+
+def _media(*types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media: {} for media in types}}}
 
 
-def _saved_as(found: Results, ending: str, disposition: str = "inline") -> dict[str, str]:
-    """Names the file after the study, also in ASCII for the clients that read nothing else."""
-    name = "-".join([*re.findall(r"\w+", found.snapshot.spec["name"][:60]), found.id]) + ending
-    plain = re.sub(r"[^ -~]", "_", name)
-    value = f"{disposition}; filename={plain}; filename*=UTF-8''{quote(name)}"
-    return {"Content-Disposition": value}
+async def _answer(
+    request: Request, make: Callable[..., Answer], *arguments: Any, **options: Any
+) -> Response:
+    content, media, headers = await in_lane(request, make, *arguments, **options)
+    if len(content) <= _BLOCK:
+        return Response(content, headers=headers, media_type=media)
+    # A large answer waits for a slow reader on the disk.
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    await asyncio.to_thread(file.write, content)
+    headers = (headers or {}) | {"Content-Length": str(len(content))}
+    return StreamingResponse(_blocks(file), headers=headers, media_type=media)
 
 
-@router.get("/results", responses=_answers(*(media for media, _ in _MEDIA.values())))
-def results(
-    studies: Service,
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while block := file.read(_BLOCK):
+            yield block
+
+
+@router.get("/results", responses=_media(*(media for media, _ in TABLES.values())))
+async def results(
+    request: Request,
     study_id: str,
     format: Literal["json", "csv", "markdown", "latex", "xlsx"] = "json",
     rows: str = "",
@@ -49,46 +58,40 @@ def results(
     where: Filters = None,
 ) -> Response:
     """One row for each cell, test and alpha. Partial while `replicates` is under `planned`."""
-    found = studies.results(study_id, read_filters(where or []), details=())
-    layout: dict[str, Any] = {"rows": read_names(rows), "columns": read_names(columns)}
-    media, suffix = _MEDIA[format]
-    headers = {"Corrpower-Partial": str(found.partial).lower()}
-    if suffix:
-        headers |= _saved_as(found, f".{suffix}", "attachment")
-    content = found.to_xlsx(**layout) if format == "xlsx" else found.table(format, **layout)
-    return Response(content, headers=headers, media_type=media)
+    layout = {"rows": read_names(rows), "columns": read_names(columns)}
+    filters = read_filters(where or [])
+    return await _answer(request, answers.table, study_id, filters, format, **layout)
 
 
-@router.get("/comparison")
-def comparison(
-    studies: Service,
+@router.get("/comparison", response_model=Comparison)
+async def comparison(
+    request: Request,
     study_id: str,
     baseline: str | None = None,
     alpha: float | None = None,
     max_loss: float | None = None,
-) -> Comparison:
-    """Validity, differences in power with paired standard errors, and advice."""
-    return studies.comparison(study_id, baseline, alpha, max_loss)
-
-
-@router.get("/distributions")
-def distributions(studies: Service, study_id: str) -> list[dict[str, Any]]:
-    """The sampling distribution of each bounded coefficient in each cell."""
-    return studies.snapshot(study_id, details=["distributions"]).distribution_rows()
-
-
-@router.get("/report", responses=_answers("text/html"))
-def report(
-    studies: Service, study_id: str, baseline: str | None = None, alpha: float | None = None
 ) -> Response:
-    found = studies.results(study_id)
-    page = found.report(baseline=baseline, alpha=alpha)
-    return Response(page, headers=_saved_as(found, ".html"), media_type="text/html")
+    """Validity, differences in power with paired standard errors, and advice."""
+    return await _answer(request, as_json, Studies.comparison, study_id, baseline, alpha, max_loss)
 
 
-@router.get("/figure", responses=_answers(*_IMAGES.values()))
-def figure(
-    studies: Service,
+@router.get("/distributions", response_model=list[dict[str, Any]])
+async def distributions(request: Request, study_id: str, where: Filters = None) -> Response:
+    """The sampling distribution of each bounded coefficient in each cell."""
+    filters = read_filters(where or [])
+    return await _answer(request, as_json, answers.distributions, study_id, filters)
+
+
+@router.get("/report", responses=_media("text/html"))
+async def report(
+    request: Request, study_id: str, baseline: str | None = None, alpha: float | None = None
+) -> Response:
+    return await _answer(request, answers.report, study_id, baseline=baseline, alpha=alpha)
+
+
+@router.get("/figure", responses=_media(*IMAGES.values()))
+async def figure(
+    request: Request,
     study_id: str,
     name: str = "power",
     format: Literal["svg", "pdf", "png"] = "svg",
@@ -97,28 +100,23 @@ def figure(
     alpha: float | None = None,
 ) -> Response:
     """`power`, `type_i_error`, `trade_off`, `pairwise`, `scenarios` or `distributions`."""
-    from corrpower.presentation.canvas import to_bytes
-
     filters = read_filters(where or [])
-    found = studies.results(study_id)
-    drawn = found.plot(name, where=filters, baseline=baseline, alpha=alpha)
-    return Response(
-        to_bytes(drawn, format), headers=_saved_as(found, f".{format}"), media_type=_IMAGES[format]
-    )
+    return await _answer(request, answers.figure, study_id, name, format, filters, baseline, alpha)
 
 
-@router.get("/sample")
-def sample(studies: Service, study_id: str, cell: int = 0, replicate: int = 0) -> Sample:
+@router.get("/sample", response_model=Sample)
+async def sample(request: Request, study_id: str, cell: int = 0, replicate: int = 0) -> Response:
     """One replicate's data set and its full p-values."""
-    return studies.sample(study_id, cell, replicate)
+    return await _answer(request, as_json, Studies.sample, study_id, cell, replicate)
 
 
-@router.post("/snapshot")
-def snapshot(
-    studies: Service,
+@router.post("/snapshot", response_model=Snapshot)
+async def snapshot(
+    request: Request,
     study_id: str,
     where: Annotated[dict[str, Any] | None, Body()] = None,
     details: Annotated[tuple[Detail, ...], Body()] = DETAILS,
-) -> Snapshot:
+    view: Annotated[View | None, Body()] = None,
+) -> Response:
     """All that tables, comparisons and reports are made from, for `corrpower.Client`."""
-    return studies.snapshot(study_id, where, details)
+    return await _answer(request, as_json, Studies.snapshot, study_id, where, details, view)

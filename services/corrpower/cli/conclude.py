@@ -75,7 +75,7 @@ def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
     from corrpower_schema.errors import InputError
 
     with connect() as studies:
-        data = studies.snapshot(study_id, details=["distributions"])
+        data = studies.distributions(study_id)
     if not (rows := data.distribution_rows()):
         raise InputError("the study has no results yet for a test with a bounded coefficient")
     if format == "table":
@@ -100,7 +100,7 @@ def report(
 ) -> None:
     """Write a study's findings, figures, tables and methods as one HTML page."""
     with connect() as studies:
-        emit(studies.results(study_id).report(baseline=baseline, alpha=alpha), output)
+        emit(studies.for_report(study_id).report(baseline=baseline, alpha=alpha), output)
 
 
 @commands.command()
@@ -120,10 +120,9 @@ def plot(
     from corrpower.presentation.pivot import read_filters
 
     with connect() as studies:
-        results = studies.results(study_id)
-        drawn = results.plot(
-            figure, where=read_filters(where or []), baseline=baseline, alpha=alpha
-        )
+        filters = read_filters(where or [])
+        results = studies.for_figure(study_id, figure, filters, alpha)
+        drawn = results.plot(figure, where=filters, baseline=baseline)
     emit(to_bytes(drawn, output.suffix.lstrip(".")), output)
 
 

@@ -1,5 +1,6 @@
 """The operations, on a service over HTTP."""
 
+import ipaddress
 import json
 import uuid
 from collections.abc import Collection, Mapping
@@ -9,7 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from corrpower.aggregator.design import Where
-from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
+from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot, View
 from corrpower.inputs.sources import SpecSource, load_spec
 from corrpower.operations.protocol import Check, Operations, outwait
 from corrpower.operations.sample import Sample
@@ -19,6 +20,8 @@ from corrpower_schema.settings import Settings
 from corrpower_schema.spec.fields import as_list, shown
 from corrpower_schema.status import StudyPage, StudyStatus
 
+# Costly requests take turns, so the wait for one may be that for many.
+_IN_TURN = httpx.Timeout(1800, connect=5)
 _JSON = {"Content-Type": "application/json"}
 _INPUT_ERRORS = {
     404: errors.UnknownStudyError,
@@ -26,6 +29,13 @@ _INPUT_ERRORS = {
     413: errors.TooLargeError,
     422: errors.InputError,
 }
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
 
 
 class Client(Operations):
@@ -42,9 +52,20 @@ class Client(Operations):
             hint = "set it to the service's address, such as http://127.0.0.1:8000"
             raise errors.InputError(hint, "CORRPOWER_URL")
         headers = {"Authorization": f"Bearer {_header(token, 'CORRPOWER_TOKEN')}"} if token else {}
-        self._http = httpx.Client(
-            base_url=base, headers=headers, timeout=httpx.Timeout(300, connect=5)
-        )
+        # A transport of our own ignores HTTP_PROXY, which would be handed the token.
+        direct = is_loopback(base.host) or base.host == "0.0.0.0"
+        try:
+            self._http = httpx.Client(
+                base_url=base,
+                headers=headers,
+                timeout=httpx.Timeout(300, connect=5),
+                transport=httpx.HTTPTransport() if direct else None,
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise errors.InputError(
+                "HTTP_PROXY, HTTPS_PROXY and ALL_PROXY must be http://, https:// or socks5:// "
+                "addresses, and NO_PROXY a list of hosts"
+            ) from None
 
     def close(self) -> None:
         self._http.close()
@@ -72,15 +93,25 @@ class Client(Operations):
         return StudyPage(**self._request("GET", "/studies", params=page).json())
 
     def snapshot(
-        self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
+        self,
+        study_id: str,
+        where: Where | None = None,
+        details: Collection[Detail] = DETAILS,
+        view: View | None = None,
     ) -> Snapshot:
-        body = _json({"where": where or {}, "details": as_list(details)})
-        answer = self._request("POST", _path(study_id, "/snapshot"), content=body, headers=_JSON)
+        body = _json({"where": where or {}, "details": as_list(details), "view": view})
+        answer = self._request(
+            "POST", _path(study_id, "/snapshot"), content=body, headers=_JSON, timeout=_IN_TURN
+        )
         return Snapshot(**answer.json())
 
     def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
         which = {"cell": cell, "replicate": replicate}
-        return Sample(**self._request("GET", _path(study_id, "/sample"), params=which).json())
+        return Sample(
+            **self._request(
+                "GET", _path(study_id, "/sample"), params=which, timeout=_IN_TURN
+            ).json()
+        )
 
     def cancel(self, study_id: str) -> StudyStatus:
         return StudyStatus(**self._request("POST", _path(study_id, "/cancel")).json())
@@ -98,7 +129,7 @@ class Client(Operations):
         self, path: str, spec: SpecSource, headers: dict[str, str], **overrides: object
     ) -> httpx.Response:
         with load_spec(spec, self._settings).overridden(**overrides) as data:
-            options = {"content": _json(data), "headers": headers | _JSON}
+            options = {"content": _json(data), "headers": headers | _JSON, "timeout": _IN_TURN}
             return outwait(lambda: self._request("POST", path, **options), patience=10)
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:

@@ -6,9 +6,9 @@ import time
 from collections.abc import Collection
 from importlib.metadata import version
 
-from corrpower.aggregator.collecting import take_snapshot
+from corrpower.aggregator.collecting import Foresee, take_snapshot
 from corrpower.aggregator.design import Where
-from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
+from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot, View
 from corrpower.inputs.sources import SpecSource, load_spec
 from corrpower.operations import computing
 from corrpower.operations.estimate import timed_estimate
@@ -51,6 +51,7 @@ class Studies(Operations):
         self._workers = workers or usable_cores()
         self._database = Database(settings.database_url.get_secret_value())
         self._migrated, self._migrating = False, threading.Lock()
+        self.foresee: Foresee = lambda seconds: None
 
     def close(self) -> None:
         self._database.close()
@@ -157,10 +158,23 @@ class Studies(Operations):
             return progress.page(connection, asked.limit, asked.offset, ENGINE_VERSION)
 
     def snapshot(
-        self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
+        self,
+        study_id: str,
+        where: Where | None = None,
+        details: Collection[Detail] = DETAILS,
+        view: View | None = None,
     ) -> Snapshot:
         details = Arguments.parse({"details": details}).details
-        return take_snapshot(self.database, study_id, ENGINE_VERSION, self.settings, where, details)
+        return take_snapshot(
+            self.database,
+            study_id,
+            ENGINE_VERSION,
+            self.settings,
+            where,
+            details,
+            view,
+            self.foresee,
+        )
 
     def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
         asked = Arguments.parse({"cell": cell, "replicate": replicate})
@@ -181,7 +195,7 @@ class Studies(Operations):
         ):
             _require_this_engine(study)
         work = Work(study.spec["seed"], None, scenario, n, replicate, replicate + 1, [], {})
-        return draw_sample(work, cell, study.tests, self.catalog)
+        return draw_sample(work, cell, study.tests, self.catalog, self.foresee)
 
     def cancel(self, study_id: str) -> StudyStatus:
         with self.database.write() as connection:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from corrpower.aggregator.design import Where
-from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot
+from corrpower.aggregator.design import FIRST, Where
+from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot, View
 from corrpower.inputs.sources import SpecSource
 from corrpower.operations.sample import Sample
 from corrpower.presentation.progress_bar import Progress, Watcher, watching
 from corrpower.results import Results
 from corrpower_schema.errors import UnavailableError
-from corrpower_schema.spec.fields import Count, Section, as_list
+from corrpower_schema.spec.fields import Count, Section, as_list, canonical
 from corrpower_schema.status import StudyPage, StudyStatus
 
 if TYPE_CHECKING:
@@ -95,9 +95,16 @@ class Operations(ABC):
 
     @abstractmethod
     def snapshot(
-        self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS
+        self,
+        study_id: str,
+        where: Where | None = None,
+        details: Collection[Detail] = DETAILS,
+        view: View | None = None,
     ) -> Snapshot:
-        """The rows that `where` keeps, all as they were at one moment."""
+        """The rows that `where` keeps, all as they were at one moment.
+
+        Details that are over their limit are left out, or refused if a `view` needs them.
+        """
 
     @abstractmethod
     def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
@@ -117,8 +124,26 @@ class Operations(ABC):
         max_loss: float | None = None,
     ) -> "Comparison":
         """As `results(...).compare(...)`, but reads only what that needs."""
-        where = None if alpha is None else {"alpha": alpha}
-        return self.results(study_id, where, ["pairing"]).compare(baseline, max_loss=max_loss)
+        where = {"alpha": FIRST if alpha is None else alpha}
+        found = Results(self.snapshot(study_id, where, ["pairing"], "analysis"))
+        return found.compare(baseline, max_loss=max_loss)
+
+    def distributions(self, study_id: str, where: Where | None = None) -> Snapshot:
+        """What the coefficients' distributions need, which are the same at every alpha."""
+        where = {"alpha": FIRST, **(where or {})}
+        return self.snapshot(study_id, where, ["distributions"], "analysis")
+
+    def for_report(self, study_id: str) -> Results:
+        return Results(self.snapshot(study_id, view="report"))
+
+    def for_figure(
+        self, study_id: str, figure: str, where: Where, alpha: float | None = None
+    ) -> Results:
+        """One alpha of all cells and tests, since those that are not drawn decide validity too."""
+        named = {canonical(column): wanted for column, wanted in where.items()}
+        one = {"alpha": named.get("alpha", FIRST) if alpha is None else alpha}
+        details = DETAILS if canonical(figure) == "distributions" else DETAILS[:1]
+        return Results(self.snapshot(study_id, one, details, "analysis"))
 
     def wait(self, study_id: str, progress: Progress = False, patience: float = 600) -> StudyStatus:
         """Returns once the study has finished. Rides out `patience` seconds of outage."""

@@ -3,14 +3,20 @@
 import math
 from typing import Any
 
+from corrpower.aggregator.collecting import Foresee
 from corrpower.operations.sample import Sample, SampleResult
+from corrpower_schema.spec.declarations import Level
 from corrpower_schema.work import Work
 from corrpower_worker.association.kinds import Findings
 from corrpower_worker.catalog import FullCatalog
 from corrpower_worker.execution.counting import batches
 
 
-def draw_sample(work: Work, cell: int, tests: list[dict[str, Any]], catalog: FullCatalog) -> Sample:
+def draw_sample(
+    work: Work, cell: int, tests: list[dict[str, Any]], catalog: FullCatalog, foresee: Foresee
+) -> Sample:
+    in_full = Level.of(0.5, 0)  # no shortcut helps with a p-value
+    foresee(sum(catalog.test(test["entry"]).seconds(work.n, in_full) for test in tests))
     scenario = catalog.scenario(work.scenario)
     x, y = scenario.replicates(work.seed, work.n, work.start, work.stop)
     outcomes = [SampleResult(test=test["label"], statistic=None, p_value=None) for test in tests]

@@ -17,20 +17,11 @@ from corrpower.presentation.figures.scene import SAMPLE_SIZE, Sampler, Scene
 from corrpower.presentation.methods import methods_section
 from corrpower.presentation.pages import render
 from corrpower.presentation.pivot import WRONG_SIGNS, notes, pivot, rate_tables
-from corrpower_schema.errors import InputError
 from corrpower_schema.spec.declarations import AnyCatalog
 from corrpower_schema.spec.document import write_document
 
-MAX_ROWS = 50_000
 _MAX_SCENARIOS = 96
 _MAX_DISTRIBUTION_PANELS = 42
-
-
-def check_size(data: Snapshot) -> None:
-    if data.totals["replicates"].size > MAX_ROWS:
-        raise InputError(
-            f"a report holds up to {MAX_ROWS:,} rates; use `table` and `plot` with a filter"
-        )
 
 
 def build_report(

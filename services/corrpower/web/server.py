@@ -2,24 +2,26 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 
 import uvicorn
 from fastapi import Depends, FastAPI
 
 from corrpower.api import access, failures, managing, reading
+from corrpower.api.lanes import Lanes
 from corrpower.operations.local import Studies
 from corrpower.web import views
 from corrpower_schema.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
-    studies = Studies(settings)
+    studies, lanes = Studies(settings), Lanes(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with studies:
+        with studies, closing(lanes):
+            lanes.open()
             yield
 
     app = FastAPI(
@@ -30,7 +32,8 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         dependencies=[Depends(access.refuse_foreign_requests)],
     )
-    app.state.studies = studies
+    app.state.studies, app.state.lanes = studies, lanes
+    app.add_middleware(access.mounted_by_proxy)
     failures.install(app)
     app.include_router(managing.health)
     for router in (managing.checks, managing.router, reading.router):
@@ -44,4 +47,11 @@ def serve(settings: Settings, host: str, port: int) -> None:
     access.check_binding(host, settings)
     app = create_app(settings)
     logging.getLogger(__name__).info("listening on http://%s:%d", host, port)
-    uvicorn.run(app, host=host, port=port, access_log=False, log_level="warning")
+    uvicorn.run(
+        app,
+        host=host,
+        port=port,
+        access_log=False,
+        log_level="warning",
+        timeout_graceful_shutdown=5,
+    )

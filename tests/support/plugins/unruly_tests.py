@@ -1,4 +1,4 @@
-"""Tests that wait or crash, for trying the service. Both give Pearson's counts."""
+"""Tests that wait, hoard or crash, for trying the service. All give Pearson's counts."""
 
 import os
 import signal
@@ -21,6 +21,19 @@ class Slow(Pearson):
 
     def seconds(self, n, level):
         return self.wait
+
+
+class Greedy(Pearson):
+    """Takes far more time or memory than it declares."""
+
+    name = "greedy"
+    megabytes: int = 0
+
+    def evidence(self, batch, known):
+        held = b"x" * (self.megabytes * 10**6)
+        time.sleep(120)
+        del held
+        return super().evidence(batch, known)
 
 
 class Crash(Pearson):
