@@ -14,6 +14,8 @@ import psutil
 from sqlalchemy import text
 
 from benchmarks.timing import show
+from corrpower.operations.local import Studies
+from corrpower_schema.settings import Settings
 from tests.support.service import Service
 
 CLIENTS = 20
@@ -39,7 +41,8 @@ def made_up(service, sizes, scenarios, tests, alphas):
         "tests": [{"name": "winsorized", "trim": (k + 1) / 250} for k in range(tests)],
         "scenarios": {"model": "bivariate", "rho": [k / 200 for k in range(scenarios)]},
     }
-    study = {"study": service.client.submit(spec).id, "alphas": alphas}
+    with Studies(Settings(database_url=service.environment["CORRPOWER_DATABASE_URL"])) as studies:
+        study = {"study": studies.submit(spec).id, "alphas": alphas}
     with service.database.write() as connection:
         # Checking two million foreign keys would take most of the benchmark's time.
         connection.execute(text("SET LOCAL session_replication_role = replica"))
@@ -58,9 +61,14 @@ def memory(process):
     return total
 
 
+def cpu_seconds(process):
+    """With that of the lanes, also of those that have been ended."""
+    return sum(sum(own.cpu_times()[:4]) for own in (process, *process.children()))
+
+
 def measure(service, http):
     deep = made_up(service, sizes=100, scenarios=10, tests=100, alphas=20)
-    wide = made_up(service, sizes=1000, scenarios=100, tests=20, alphas=1)
+    wide = made_up(service, sizes=1000, scenarios=100, tests=5, alphas=4)
     fitting = made_up(service, sizes=50, scenarios=50, tests=20, alphas=1)
     small = made_up(service, sizes=2, scenarios=2, tests=3, alphas=1)
     heavy = {
@@ -68,7 +76,7 @@ def measure(service, http):
         "2,000 of its 2,000,000 rows": f"{deep}/results?where=n=20&where=rho=0",
         "100,000 of its rows": f"{deep}/results?where=alpha=0.05&format=csv",
         "Its report": f"{deep}/report",
-        "Comparison: 100,000 cells, 20 tests": f"{wide}/comparison",
+        "Comparison: 100,000 cells, 5 tests, 4 alphas": f"{wide}/comparison",
         "2,000 of those 2,000,000 rows": f"{wide}/results?where=n=20",
         "Report of 50,000 rates": f"{fitting}/report",
     }
@@ -78,7 +86,13 @@ def measure(service, http):
 
     def ask(path):
         started = time.perf_counter()
-        return http.get(path).status_code, time.perf_counter() - started
+        code = http.get(path).status_code
+        return code, time.perf_counter() - started
+
+    def ask_alone(path):
+        before = cpu_seconds(api)
+        code, seconds = ask(path)
+        return code, seconds, cpu_seconds(api) - before
 
     def keep_asking(name):
         while not over.wait(0.5):
@@ -92,7 +106,7 @@ def measure(service, http):
         try:
             watchers = [pool.submit(watch_memory)]
             ask(light["Sample"])
-            alone = {name: ask(path) for name, path in (light | heavy).items()}
+            alone = {name: ask_alone(path) for name, path in (light | heavy).items()}
             watchers += [pool.submit(keep_asking, name) for name in light]
             names = list(itertools.islice(itertools.cycle(heavy), CLIENTS))
             for name, answer in zip(names, pool.map(ask, map(heavy.get, names)), strict=True):
@@ -102,10 +116,16 @@ def measure(service, http):
     for watcher in watchers:
         watcher.result()
     rows = []
-    for name, (code, seconds) in alone.items():
+    for name, (code, *costs) in alone.items():
         codes, times = zip(*loaded[name], strict=True)
-        rows.append([name, ", ".join(map(str, sorted({code, *codes}))), seconds, max(times)])
-    header = ["Request", "Answers", "Alone, s", f"Slowest among {CLIENTS} clients, s"]
+        rows.append([name, ", ".join(map(str, sorted({code, *codes}))), *costs, max(times)])
+    header = [
+        "Request",
+        "Answers",
+        "Alone, s",
+        "The API's CPU, s",
+        f"Slowest among {CLIENTS} clients, s",
+    ]
     show(f"The API's processes took at most {peak[0] / 1e6:.0f} MB.", header, rows, digits=2)
 
 

@@ -174,10 +174,10 @@ SLOW = spec(tests="greedy", scenarios=NULL)
 
 
 def test_a_request_is_ended_at_its_time_limit_and_the_next_is_answered(service):
-    _, client = own_api(service, max_request_seconds=1)
+    _, client = own_api(service, max_request_seconds=2)
     with client:
-        slow = client.submit(SLOW).id
-        with pytest.raises(corrpower.InputError, match=r"than the 1 s .*docker compose exec"):
+        slow = service.client.submit(SLOW).id
+        with pytest.raises(corrpower.InputError, match=r"than the 2 s .*docker compose exec"):
             client.sample(slow, 0, 0)
         assert client.results(slow).partial
 

@@ -26,7 +26,10 @@ T = TypeVar("T")
 Gone = Callable[[], Awaitable[bool]]
 """Whether the caller has stopped waiting."""
 
-_QUICK_SECONDS, _QUICK_BYTES = 4.0, 300 * 10**6
+_QUICK_SECONDS, _QUICK_BYTES = 3.0, 300 * 10**6
+_PATIENCE = 5
+"""Seconds are CPU time, since a busy machine is no fault of a task. On the clock, it has so many
+times as long."""
 _FORECAST_ERROR = 10
 """A forecast decides only if it is this many times over a limit."""
 
@@ -122,11 +125,12 @@ class _Lane:
         if not self._ready:
             self._ready = await asyncio.to_thread(self._pipe.recv)
         watched = psutil.Process(self._process.pid)
-        deadline = time.monotonic() + self._budget.seconds
+        deadline = time.monotonic() + _PATIENCE * self._budget.seconds
+        cpu_limit = _cpu_seconds(watched) + self._budget.seconds
         await asyncio.to_thread(self._pipe.send, task)
         while not await asyncio.to_thread(self._pipe.poll, 0.01):
             await _check_caller(gone)
-            late = time.monotonic() > deadline
+            late = time.monotonic() > deadline or _cpu_seconds(watched) > cpu_limit
             if late or watched.memory_info().rss > self._budget.bytes:
                 refusal = self._budget.refusal("seconds" if late else "bytes")
                 raise _TooHeavyError if self._beyond else refusal
@@ -134,6 +138,11 @@ class _Lane:
         if watched.memory_info().rss > 0.8 * self._budget.bytes:
             self.stop()  # or what it has kept would count against the next task
         return outcome
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return float(times.user + times.system)
 
 
 async def _check_caller(gone: Gone) -> None:

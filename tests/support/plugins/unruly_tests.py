@@ -31,7 +31,9 @@ class Greedy(Pearson):
 
     def evidence(self, batch, known):
         held = b"x" * (self.megabytes * 10**6)
-        time.sleep(120)
+        until = time.monotonic() + 120
+        while time.monotonic() < until:
+            pass
         del held
         return super().evidence(batch, known)
 
