@@ -29,6 +29,7 @@ from corrpower_worker.association.independence.taustar import TauStar
 from corrpower_worker.association.independence.xi import Xi
 from corrpower_worker.association.kinds import AssociationTest
 from corrpower_worker.scenarios.bivariate import Bivariate
+from corrpower_worker.scenarios.free_form import Formulas
 from corrpower_worker.scenarios.scenario import Scenario
 from corrpower_worker.scenarios.signal_noise import SignalNoise
 
@@ -54,7 +55,7 @@ _TESTS: list[type[AssociationTest]] = [
     PearsonStudentized,
     Combined,
 ]
-_MODELS: list[type[Scenario]] = [SignalNoise, Bivariate]
+_MODELS: list[type[Scenario]] = [SignalNoise, Bivariate, Formulas]
 
 
 @cache

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import (
@@ -178,7 +179,7 @@ class Section(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _match_keys(cls, data: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        given, fields = canonical_keys(cls._spelled_out(data)), cls.__pydantic_fields__
+        given, fields = canonical_keys(cls._spelled_out(data)), cls._keys()
         if given.keys() <= fields.keys():
             return validate(given)
         unknown = [key for key in given if key not in fields][:MAX_PROBLEMS]
@@ -192,9 +193,15 @@ class Section(BaseModel):
         raise InputError(problems)
 
     @classmethod
+    @lru_cache(maxsize=256)
+    def _keys(cls) -> dict[str, str]:
+        """The fields' names, by what a spec calls them."""
+        return {field.alias or name: name for name, field in cls.__pydantic_fields__.items()}
+
+    @classmethod
     def _unknown(cls, key: str) -> str:
         hints = (hint for words, hint in cls.key_hints.items() if key in words.split())
-        return f"unknown key {shown(key)}; {next(hints, _offer(key, cls.__pydantic_fields__))}"
+        return f"unknown key {shown(key)}; {next(hints, _offer(key, cls._keys()))}"
 
     @classmethod
     def parse(cls, data: object, context: object = None) -> Self:

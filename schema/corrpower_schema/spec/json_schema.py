@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from corrpower_schema.spec.blocks import NESTED_FACTORS
 from corrpower_schema.spec.declarations import AnyCatalog
 from corrpower_schema.spec.fields import Section
 from corrpower_schema.spec.top_level import StudySpec
@@ -28,11 +29,16 @@ def spec_schema(catalog: AnyCatalog) -> dict[str, Any]:
 
 def _block(name: str, model: type[Section]) -> dict[str, Any]:
     schema = _inlined(model)
-    schema["properties"] = {
-        key: {"anyOf": [level, {"type": "array", "items": level, "minItems": 1}]}
-        for key, level in schema["properties"].items()
-    }
+    properties = schema["properties"] = {k: _levels(v) for k, v in schema["properties"].items()}
+    if key := NESTED_FACTORS.get(name):
+        one, several = properties[key]["anyOf"]
+        crossed = one | {"additionalProperties": _levels(one["additionalProperties"])}
+        properties[key] = {"anyOf": [crossed, several]}
     return _tagged(schema, "model", name, {})
+
+
+def _levels(level: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [level, {"type": "array", "items": level, "minItems": 1}]}
 
 
 def _tagged(schema: dict[str, Any], key: str, name: str, more: dict[str, Any]) -> dict[str, Any]:

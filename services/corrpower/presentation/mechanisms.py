@@ -7,6 +7,7 @@ from typing import Any
 
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower_schema.errors import InputError
+from corrpower_schema.spec.blocks import choices, factor_levels, scenario_at
 from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration
 from corrpower_schema.spec.fields import as_list, describe, digest
 from corrpower_schema.spec.phrases import counted, listed, plain
@@ -66,9 +67,9 @@ def _once(explanations: Sequence[Sequence[str]]) -> str:
 
 
 def _scenarios(block: Block, catalog: AnyCatalog) -> list[ScenarioDeclaration]:
-    combinations = itertools.product(*map(as_list, block.values()))
     try:
-        return [catalog.scenario(dict(zip(block, c, strict=True))) for c in combinations]
+        levels = factor_levels(block)
+        return [scenario_at(levels, choice, catalog) for choice in choices(levels)]
     except InputError:  # a plug-in that is not installed here, or what an earlier release allowed
         return []
 

@@ -59,8 +59,9 @@ class Bivariate(Scenario):
     def independent(self) -> bool:
         return self.rho == 0
 
-    def structure(self, x_range: tuple[float, float] | None) -> tuple[bool, int]:
-        return self.independent, int(np.sign(self.rho))
+    def structure(self, x_range: tuple[float, float] | None) -> tuple[bool, int | None]:
+        monotone = all(margin.monotone for margin in self._margins)
+        return self.independent, int(np.sign(self.rho)) if monotone else None
 
     def matching_null(self, hypothesis: Hypothesis) -> Self:
         # Where the two samples have outliers of their own, rho = 0 would let them coincide.

@@ -1,12 +1,13 @@
-"""A relationship written as a formula in x. It is read as a syntax tree, and never run as code."""
+"""A formula in a spec. It is read as a syntax tree, and never run as code."""
 
 import ast
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import match_name, shown
@@ -17,6 +18,7 @@ _CONSTANTS = {"pi": np.pi, "e": np.e}
 _FUNCTIONS: dict[str, np.ufunc] = {
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")},
     **{"abs": np.abs, "sign": np.sign, "floor": np.floor, "min": np.minimum, "max": np.maximum},
+    **{"pnorm": ndtr, "qnorm": ndtri},
 }
 _OPERATORS: dict[type[ast.AST], np.ufunc] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide},
@@ -25,7 +27,10 @@ _OPERATORS: dict[type[ast.AST], np.ufunc] = {
 }
 
 
-def tidy_formula(text: str) -> str:
+Values = Mapping[str, Any]
+
+
+def tidied(text: str) -> str:
     """One spelling for a formula, however it was spaced; `^` is a power, as in R."""
     if len(text) > _MAX_LENGTH:
         raise InputError(f"a formula may have at most {_MAX_LENGTH} characters")
@@ -36,11 +41,35 @@ def tidy_formula(text: str) -> str:
     return tidy
 
 
-def refuse_bare_e(tidy: str) -> None:
+def tidy_formula(text: str) -> str:
+    """Of a formula in x alone."""
+    check_names(tidy := tidied(text), ["x"])
+    return tidy
+
+
+@lru_cache(maxsize=1024)
+def names_in(tidy: str) -> frozenset[str]:
+    """Of its variables and constants."""
+    nodes = list(ast.walk(_parse(tidy)))
+    functions = [node.func for node in nodes if isinstance(node, ast.Call)]
+    return frozenset(n.id for n in nodes if isinstance(n, ast.Name) and n not in functions)
+
+
+def check_names(tidy: str, known: Iterable[str]) -> None:
+    valid = dict.fromkeys([*known, *_CONSTANTS])
+    for name in sorted(names_in(tidy)):
+        match_name(name, valid, "name")
+
+
+def has_bare_e(tidy: str) -> bool:
     """Many write e for the error. Taken as 2.718 it would silently add no noise at all."""
     nodes = list(ast.walk(_parse(tidy)))
     bases = [n.left for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Pow)]
-    if any(isinstance(n, ast.Name) and n.id == "e" and n not in bases for n in nodes):
+    return any(isinstance(n, ast.Name) and n.id == "e" and n not in bases for n in nodes)
+
+
+def refuse_bare_e(tidy: str) -> None:
+    if has_bare_e(tidy):
         raise InputError(
             "e may only be the base of a power, as in e**x. The error is added for you: leave it "
             "out, and set its size with `noise_sd` or `strength`. For the number, write exp(1)",
@@ -48,15 +77,18 @@ def refuse_bare_e(tidy: str) -> None:
         )
 
 
-@lru_cache(maxsize=256)
+def evaluate(tidy: str, values: Values) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.asarray(_compiled(tidy)({**_CONSTANTS, **values}))
+
+
 def read_formula(tidy: str) -> Callable[[Floats], Floats]:
-    function = _function(_parse(tidy))
+    return lambda x: np.broadcast_to(evaluate(tidy, {"x": x}), x.shape)
 
-    def evaluate(x: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.broadcast_to(function(x), x.shape)
 
-    return evaluate
+@lru_cache(maxsize=1024)
+def _compiled(tidy: str) -> Callable[[Values], Any]:
+    return _function(_parse(tidy))
 
 
 def _parse(text: str) -> ast.expr:
@@ -70,13 +102,12 @@ def _parse(text: str) -> ast.expr:
         ) from None
 
 
-def _function(node: ast.expr) -> Callable[[Floats], Any]:
+def _function(node: ast.expr) -> Callable[[Values], Any]:
     match node:
         case ast.Constant(value=int() | float() as value):
             return lambda _: np.float64(value)
         case ast.Name(id=name):
-            name = match_name(name, ["x", *_CONSTANTS], "name")
-            return lambda x: _CONSTANTS.get(name, x)
+            return lambda values: values[name]
         case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
             return _applied(_OPERATORS[type(op)], operand)
         case ast.BinOp(left=a, op=op, right=b) | ast.Compare(left=a, ops=[op], comparators=[b]) if (
@@ -88,9 +119,17 @@ def _function(node: ast.expr) -> Callable[[Floats], Any]:
             if len(arguments) != function.nin:
                 raise InputError(f"{name} takes {function.nin} argument{'s' * (function.nin - 1)}")
             return _applied(function, *arguments)
-    raise InputError(f"{shown(ast.unparse(node))} is not allowed in a formula: use arithmetic in x")
+    raise InputError(f"{shown(ast.unparse(node))} is not allowed in a formula: use arithmetic")
 
 
-def _applied(function: np.ufunc, *operands: ast.expr) -> Callable[[Floats], Any]:
+def _applied(function: np.ufunc, *operands: ast.expr) -> Callable[[Values], Any]:
     parts = [_function(operand) for operand in operands]
-    return lambda x: np.asarray(function(*(part(x) for part in parts)), np.float64)
+    computed = [place for place, node in enumerate(operands) if not isinstance(node, ast.Name)]
+
+    def apply(values: Values) -> Any:
+        arguments = [part(values) for part in parts]
+        # An intermediate result is needed no more, so its memory takes the next one.
+        spare = next((arguments[place] for place in computed if arguments[place].ndim), None)
+        return np.asarray(function(*arguments, out=spare), np.float64)
+
+    return apply

@@ -13,9 +13,18 @@ from scipy.special import ndtr, ndtri
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import MAX_PILOT_VALUES
-from corrpower_schema.spec.fields import Number, Section, Text, canonical_keys, match_name, number
+from corrpower_schema.spec.fields import (
+    Number,
+    Section,
+    Text,
+    canonical,
+    canonical_keys,
+    match_name,
+    number,
+)
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.normal import Tabulated
+from corrpower_worker.scenarios.fleishman import fleishman_cubic
 
 _SCIPY_NAMES = {
     "exponential": "expon",
@@ -24,6 +33,7 @@ _SCIPY_NAMES = {
     "weibull": "weibull_min",
 }
 _OWN = {"normal": (), "t": ("df",), "lognormal": ("skewness",)}
+_MOMENTS = ("skewness", "kurtosis")
 _DF, _SKEWNESS = 10, 2.1
 _LARGEST_Z = 6.5
 _LARGEST_DISCRETE = 10**5
@@ -65,6 +75,8 @@ class Margin(Section):
             return {"name": name} | {
                 match_name(k, _OWN[name], "parameter", k): v for k, v in given.items()
             }
+        if canonical(written) == "fleishman":
+            return {"name": "fleishman", "parameters": sorted(_reachable(given).items())}
         name, names = _scipy_parameter_names(written)
         lower = {parameter.lower(): parameter for parameter in names}
         values = {lower[match_name(k, lower, "parameter", k)]: number(v) for k, v in given.items()}
@@ -105,6 +117,20 @@ class Margin(Section):
     def from_normal(self, z: Floats) -> Floats:
         return _transform(self).function(z)
 
+    def from_uniform(self, shares: Floats) -> Floats:
+        """For a uniform margin. It overwrites `shares`."""
+        given = dict(self.parameters)
+        if "scale" in given:
+            shares *= given["scale"]
+        if "loc" in given:
+            shares += given["loc"]
+        return shares
+
+    @property
+    def monotone(self) -> bool:
+        """Whether `from_normal` keeps the order of the normal values."""
+        return self.name != "fleishman" or fleishman_cubic(**dict(self.parameters)).monotone
+
     @property
     def finite_variance(self) -> bool:
         return _transform(self).finite_variance
@@ -112,7 +138,7 @@ class Margin(Section):
     @property
     def reach(self) -> float:
         """The largest normal value up to which the tails are followed."""
-        return 20 if self.name in ("normal", "lognormal") else _LARGEST_Z
+        return 20 if self.name in ("normal", "lognormal", "fleishman") else _LARGEST_Z
 
 
 NORMAL = Margin.model_construct(name="normal")
@@ -130,16 +156,28 @@ def _own_name(written: object) -> str | None:
         return None
 
 
+def _reachable(given: dict[str, Any]) -> dict[str, float]:
+    moments = {match_name(k, _MOMENTS, "parameter", k): number(v) for k, v in given.items()}
+    if len(moments) < 2 or not all(abs(value) <= 1e6 for value in moments.values()):
+        raise InputError(
+            "fleishman needs a skewness and an excess kurtosis, as in "
+            "{name: fleishman, skewness: 2, kurtosis: 7}"
+        )
+    fleishman_cubic(**moments)
+    return moments
+
+
 def _scipy_parameter_names(written: object) -> tuple[str, list[str]]:
     from scipy import stats  # slow to import, and few studies need it
 
     kinds = (stats.rv_continuous, stats.rv_discrete)
     known = [name for name, value in vars(stats).items() if isinstance(value, kinds)]
     try:
-        name = match_name(written, [*_OWN, *_SCIPY_NAMES, *known], "distribution")
+        name = match_name(written, [*_OWN, "fleishman", *_SCIPY_NAMES, *known], "distribution")
     except InputError as error:
         cause = str(error).partition("alid: ")[0]
-        raise InputError(f"{cause}alid: {', '.join(_OWN)}, or any in scipy.stats") from None
+        own = ", ".join([*_OWN, "fleishman"])
+        raise InputError(f"{cause}alid: {own}, or any in scipy.stats") from None
     family = getattr(stats, _SCIPY_NAMES.get(name, name))
     shapes = (family.shapes or "").replace(",", " ").split()
     return name, [*shapes, "loc", *(["scale"] if isinstance(family, stats.rv_continuous) else [])]
@@ -159,6 +197,8 @@ def _transform(margin: Margin) -> _Transform:
         return _Transform(lambda z: np.exp(log_sd(margin.skewness or _SKEWNESS) * z))
     if margin.name == "t":
         return _from_scipy("t", {"df": margin.df or _DF})
+    if margin.name == "fleishman":
+        return _Transform(fleishman_cubic(**dict(margin.parameters)).at)
     if margin.name == "pilot":
         return _from_pilot(np.array(margin.values), margin.is_discrete)
     return _from_scipy(margin.name, dict(margin.parameters))

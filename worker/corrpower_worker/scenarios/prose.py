@@ -1,9 +1,10 @@
 """Margins, measurement and the built-in models' options in a researcher's words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from corrpower_schema.spec.phrases import Term, counted, figure, listed, percent
+from corrpower_worker.scenarios.fleishman import fleishman_cubic
 from corrpower_worker.scenarios.margins import NORMAL, Margin
 from corrpower_worker.scenarios.options import Outliers, Pair, RangeRestriction
 from corrpower_worker.scenarios.relationships import NAMED
@@ -41,6 +42,9 @@ def margin_text(margin: Margin) -> str:
         return "lognormal" + (
             f" with skewness {figure(margin.skewness)}" if margin.skewness else ""
         )
+    if margin.name == "fleishman":
+        kurtosis, skewness = (figure(value) for _, value in margin.parameters)
+        return f"Fleishman's (skewness {skewness}, excess kurtosis {kurtosis})"
     if margin.name == "uniform":
         bounds = {"loc": 0.0, "scale": 1.0} | dict(margin.parameters)
         return f"uniform from {figure(bounds['loc'])} to {figure(sum(bounds.values()))}"
@@ -56,6 +60,13 @@ def _margin_meaning(margin: Margin) -> Iterator[str]:
             else "was interpolated linearly between its observed quantiles"
         )
         yield f"The distribution of the pilot variable “{margin.label}” {how}."
+    elif margin.name == "fleishman":
+        b, c, d = fleishman_cubic(**dict(margin.parameters))
+        yield (
+            f"{margin_text(margin).replace(' (', ' distribution (')} was that of the cubic "
+            f"-c + bZ + cZ^2 + dZ^3 in a standard normal Z, with b = {b:.4f}, c = {c + 0:.4f} and "
+            f"d = {d + 0:.4f}{'' if margin.monotone else ', which is not monotone'}."
+        )
     elif not margin.is_own and margin.name != "uniform":
         yield "Distributions' parameters are named as in SciPy, by default with loc 0 and scale 1."
 
@@ -67,12 +78,31 @@ def _margins_meaning(pair: Pair[Margin]) -> Iterator[str]:
                 "A t variable was made by dividing a normal one by the square root of its own "
                 "independent chi-square variable over the degrees of freedom."
             )
+        elif margin.name == "fleishman":
+            yield "Rho is the correlation of the normal variables, before Fleishman's cubic."
         elif margin != NORMAL:
             yield (
                 "A normal variable was given another distribution through that distribution's "
                 "quantile function, so rho is the correlation before this transformation."
             )
         yield from _margin_meaning(margin)
+
+
+def draws_text(margins: Mapping[str, Margin]) -> str:
+    each = (f"{name} ~ {margin_text(margin.with_defaults)}" for name, margin in margins.items())
+    return f"({'; '.join(each)})"
+
+
+def draws_meaning(margins: Mapping[str, Margin]) -> Iterator[str]:
+    for margin in margins.values():
+        yield from _margin_meaning(margin)
+
+
+def _formula_meaning(formula: str) -> Iterator[str]:
+    if "<" in formula or ">" in formula:
+        yield "In a formula, a comparison is 1 where it holds and 0 elsewhere."
+    if "norm(" in formula:
+        yield "The standard normal distribution function is written pnorm, and its inverse qnorm."
 
 
 def _amount(value: float, noun: str) -> str:
@@ -194,6 +224,12 @@ SIGNAL_NOISE = {
     "x_distribution": Term(
         "the distribution of X", lambda m: margin_text(m.with_defaults), _margin_meaning
     ),
+    **MEASUREMENT,
+}
+FORMULAS = {
+    "draw": Term("the set of draws", draws_text),
+    "x": Term("the formula for X", lambda text: text.replace(" ** ", "^"), _formula_meaning),
+    "y": Term("the formula for Y", lambda text: text.replace(" ** ", "^"), _formula_meaning),
     **MEASUREMENT,
 }
 

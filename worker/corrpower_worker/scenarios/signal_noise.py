@@ -39,7 +39,7 @@ def _error_from_normal(error: str) -> Tabulated:
 @lru_cache(maxsize=1024)
 def _direction(written: str, margin: Margin, x_range: tuple[float, float] | None) -> int | None:
     """1 if f rises over the range of X and never falls, -1 likewise, and None if it is constant."""
-    x = margin.from_normal(np.linspace(-6, 6, 2**14))
+    x = np.sort(margin.from_normal(np.linspace(-6, 6, 2**14)))
     x = x[(x >= x_range[0]) & (x <= x_range[1])] if x_range else x
     signal = relationship_of(written, margin).signal(x, Randomness(0))
     steps, rounding = np.diff(signal), 1e-12 * np.abs(signal[1:])
