@@ -1,6 +1,7 @@
 """Performance measures. Each reduces a test's outcomes to sums that add across chunks, and turns
 the totals into columns. The database stores any sums by name, so a new measure needs no column."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,11 +32,15 @@ class Outcomes:
     opposed: Array
     """Whether the sign is the opposite of the true direction."""
     p_value: Array | None = None
+    limits: Array | None = None
+    """[2, replicate]: of its interval; NaN where that is undefined."""
 
 
 class Measure(ABC):
     sums: ClassVar[tuple[str, ...]]
     """The names of the numbers that `tally` gives."""
+    facts: ClassVar[tuple[str, ...]] = ()
+    """Columns that it brings along from the study's design."""
 
     @abstractmethod
     def tally(self, outcomes: Outcomes) -> dict[str, Any]:
@@ -102,6 +107,45 @@ class AdjustedRate(Measure):
         return spec.get("nulls") == "matched"
 
 
+class Interval(Measure):
+    """How the coefficient and its interval do, against the value in the target population."""
+
+    facts = ("interval", "population_value")
+    sums = ("intervals", "covered", "widths", "widths_2", "errors", "errors_2", "errors_4")
+
+    def tally(self, outcomes: Outcomes) -> dict[str, Any]:
+        if outcomes.limits is None or (value := outcomes.truth.value) is None:
+            return {}
+        (low, high), errors = outcomes.limits, outcomes.estimate - value
+        widths, errors = (own[~np.isnan(own)] for own in (high - low, errors))
+        squares = errors * errors
+        covered = np.count_nonzero((low <= value) & (value <= high))
+        powers = (widths, widths * widths, errors, squares, squares * squares)
+        found = (len(widths), int(covered), *(float(own.sum()) for own in powers))
+        return dict(zip(self.sums, found, strict=True))
+
+    def columns(self, totals: Totals) -> dict[str, Array]:
+        def mean(total: str, of_squares: str, count: Array) -> tuple[Array, Array]:
+            average = totals[total] / count
+            variance = np.maximum(totals[of_squares] / count - average**2, 0)
+            return average, np.sqrt(variance / (count - 1))
+
+        estimates, failed = (totals["replicates"] - totals[n] for n in ("undefined", "intervals"))
+        mse, mse_error = mean("errors_2", "errors_4", estimates)
+        found = {
+            "bias": mean("errors", "errors_2", estimates),
+            "rmse": (np.sqrt(mse), mse_error / (2 * np.sqrt(mse))),
+            "coverage": mean("covered", "covered", totals["replicates"]),
+            "width": mean("widths", "widths_2", totals["intervals"]),
+        }
+        pairs = (((name, value), (f"{name}_mcse", error)) for name, (value, error) in found.items())
+        counts = np.ma.array(np.nan_to_num(failed).astype(np.int64), mask=np.isnan(failed))
+        return dict(itertools.chain(*pairs)) | {"undefined_intervals": counts}
+
+    def asked_for(self, spec: Mapping[str, Any]) -> bool:
+        return any("interval" in test for test in spec["tests"])
+
+
 class SamplingDistribution(Measure):
     """Of a bounded coefficient, over the replicates where it is defined."""
 
@@ -137,7 +181,7 @@ class SamplingDistribution(Measure):
 
 
 ADJUSTED, DISTRIBUTION = AdjustedRate(), SamplingDistribution()
-MEASURES: tuple[Measure, ...] = (Rejections(), WrongSign(), ADJUSTED, DISTRIBUTION)
+MEASURES: tuple[Measure, ...] = (Rejections(), WrongSign(), ADJUSTED, Interval(), DISTRIBUTION)
 
 
 def row_measures(spec: Mapping[str, Any]) -> list[Measure]:
@@ -147,7 +191,7 @@ def row_measures(spec: Mapping[str, Any]) -> list[Measure]:
 def row_columns(spec: Mapping[str, Any]) -> list[str]:
     """The columns that follow the factors in a study's rows."""
     nothing = {name: np.empty(0) for m in MEASURES for name in ("replicates", *m.sums)}
-    rates, *others = (list(measure.columns(nothing)) for measure in row_measures(spec))
+    rates, *others = ([*measure.facts, *measure.columns(nothing)] for measure in row_measures(spec))
     # Further measures come last, so that asking for one moves no other column.
     return [
         *("n", "test", "alpha", "kind", "replicates", "planned", *rates, "population_r", "cell"),

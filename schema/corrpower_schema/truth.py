@@ -22,8 +22,14 @@ class Population:
     """1 or -1 where the relationship is monotone."""
     measured: bool = False
     """Whether `independent` was found on a large sample, and not from the model's structure."""
+    r_error: float = 0.0
+    """The standard error of r, or of cut points that were measured."""
     samples: Callable[[], tuple[Any, Any]] | None = None
     """Large samples of X and Y, one to a row; None where symmetry makes every coefficient zero."""
+
+
+Coefficient = Callable[[Population], tuple[float, float]]
+"""Gives a coefficient of a population, and its standard error."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,8 @@ class Truth(NamedTuple):
     """Whether the test's size in the matching null is at most alpha by construction."""
     null_key: int = 0
     """Names the matching null. A cell on the edge with this key and n shows the size there."""
+    value: float | None = None
+    """The test's own coefficient in the target population, if it has an interval."""
 
     @property
     def kind(self) -> Kind:

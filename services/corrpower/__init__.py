@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corrpower.aggregator.design import CellInfo, Selection, TestInfo
     from corrpower.aggregator.snapshot import Snapshot
+    from corrpower.analysis.coverage import IntervalStanding
     from corrpower.analysis.differences import Best, Difference, Estimate, LossToBest
     from corrpower.analysis.single import TestResult, run_test
     from corrpower.analysis.validity import NullRate, Validity
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "corrpower.aggregator.design": "CellInfo Selection TestInfo",
     "corrpower.aggregator.snapshot": "Snapshot",
+    "corrpower.analysis.coverage": "IntervalStanding",
     "corrpower.analysis.differences": "Best Difference Estimate LossToBest",
     "corrpower.analysis.single": "TestResult run_test",
     "corrpower.analysis.validity": "NullRate Validity",
@@ -68,6 +70,7 @@ __all__ = [
     "Difference",
     "Estimate",
     "InputError",
+    "IntervalStanding",
     "LossToBest",
     "NullRate",
     "Operations",

@@ -38,13 +38,14 @@ def _move_kinds_to_truths() -> None:
         sa.Column("measured", sa.Boolean(), nullable=False),
         sa.Column("exact", sa.Boolean(), nullable=False),
         sa.Column("null_key", sa.BigInteger(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
         _part_of("cells", "cell", "fk_truths_cells"),
         sa.PrimaryKeyConstraint("study", "cell", "test", name=op.f("pk_truths")),
     )
     studies = sa.table("studies", sa.column("id"), sa.column("tests", sa.JSON))
     copy = sa.text(
         "INSERT INTO truths SELECT study, number, :test, kind = 'type_i_error', "
-        "kind = 'type_i_error', 0, false, false, 0 FROM cells WHERE study = :study"
+        "kind = 'type_i_error', 0, false, false, 0, NULL FROM cells WHERE study = :study"
     )
     for study, tests in op.get_bind().execute(studies.select()).all():
         op.get_bind().execute(copy, [{"study": study, "test": test["key"]} for test in tests])

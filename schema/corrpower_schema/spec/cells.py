@@ -22,16 +22,35 @@ class Cell:
     """One for each of the study's tests."""
 
 
+def matching_null(
+    scenario: ScenarioDeclaration, test: TestDeclaration, spec: StudySpec
+) -> ScenarioDeclaration | None:
+    if (value := test.null_value(scenario.population())) is not None:
+        return scenario.tuned(test.coefficient, value)
+    null = scenario.matching_null(spec.hypothesis)
+    # Measurement can give a would-be null a correlation of its own.
+    return null if null and not null.population().r else None
+
+
+def _number(key: str) -> int:
+    return int(key, 16) >> 1
+
+
 def cells_of(
     scenario: ScenarioDeclaration, key: str, spec: StudySpec, tests: Sequence[TestDeclaration]
 ) -> Iterator[Cell]:
     population = scenario.population()
     null = scenario.matching_null(spec.hypothesis)
     sampling = scenario.sampling(null) if null else None
-    null_key = int(digest(null.identity()) if null else key, 16) >> 1
+    null_key = _number(digest(null.identity()) if null else key)
     found: list[tuple[Truth, Sampling | None]] = []
     for test in tests:
         truth = test.truth(population, spec.hypothesis)
+        if (value := test.null_value(population)) is not None:
+            found.append(
+                (truth._replace(null_key=_number(digest([scenario.family(), value]))), None)
+            )
+            continue
         # A cell that is uncorrelated but dependent is its own null, and nothing is exact there.
         dependent_null = truth.on_edge and not population.independent
         own = sampling if sampling and sampling.independent and not dependent_null else None

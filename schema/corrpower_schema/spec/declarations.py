@@ -9,11 +9,20 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
+from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
-from corrpower_schema.spec.fields import Section, canonical_keys, describe, match_name
+from corrpower_schema.spec.fields import (
+    Section,
+    Text,
+    as_list,
+    canonical,
+    canonical_keys,
+    describe,
+    match_name,
+)
 from corrpower_schema.spec.literature import citation
 from corrpower_schema.spec.phrases import Term, counted, listed, plain
-from corrpower_schema.truth import Hypothesis, Population, Sampling, Truth
+from corrpower_schema.truth import Coefficient, Hypothesis, Population, Sampling, Truth
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,14 @@ class TestDeclaration(Section):
     def truth(self, population: Population, hypothesis: Hypothesis) -> Truth:
         """Whether the null hypothesis holds, and the direction. The cell adds the rest."""
 
+    def null_value(self, population: Population) -> float | None:
+        """The coefficient on the nearer edge of its null hypothesis, if that is a special one."""
+        return None
+
+    def coefficient(self, population: Population) -> tuple[float, float]:
+        """Its own, with a standard error. Asked only of a test with a `null_value`."""
+        raise NotImplementedError
+
     def exact(self, sampling: Sampling, n: int) -> bool:
         """Whether its size is at most alpha by construction, given independent X and Y."""
         return False
@@ -85,6 +102,10 @@ class TestDeclaration(Section):
     def seconds(self, n: int, level: Level) -> float:
         """Estimated CPU time of one replicate."""
 
+    def total_seconds(self, n: int, level: Level) -> float:
+        """With its interval, if it has one."""
+        return self.seconds(n, level)
+
     def full_name(self) -> str:
         """Such as "Spearman's rank correlation, two-sided"."""
         # A subclass is another test than the one whose title it would inherit.
@@ -99,13 +120,16 @@ class TestDeclaration(Section):
         settings = [f"{k} = {describe(v)}" for k, v in options.items() if v is not None]
         return settings + self._permuting()
 
+    def whole_procedure(self) -> list[str]:
+        return self.procedure()
+
     def _permuting(self) -> list[str]:
         return [counted(self.permutation_count, "permutation")] if self.permutation_count else []
 
     def description(self) -> str:
         """The full name, source and procedure, as within a sentence."""
         source = f" ({citation(self.sources[0])})" if self.sources else ""
-        procedure = self.procedure()
+        procedure = self.whole_procedure()
         return self.full_name() + source + (f", with {listed(procedure)}" if procedure else "")
 
     def references(self) -> set[str]:
@@ -127,6 +151,14 @@ class ScenarioDeclaration(Section):
     @abstractmethod
     def matching_null(self, hypothesis: Hypothesis) -> Self | None:
         """The same but for what the hypothesis is about; None if no such scenario can be built."""
+
+    def tuned(self, coefficient: Coefficient, value: float) -> Self | None:
+        """The same with the coefficient at this value, if the model can put it there."""
+        return None
+
+    def family(self) -> dict[str, Any]:
+        """An identity that it shares with all that `tuned` gives."""
+        return self.identity()
 
     @abstractmethod
     def sampling(self, null: Self) -> Sampling:
@@ -190,6 +222,10 @@ class ScenarioDeclaration(Section):
         """The columns that describe this scenario in a table."""
 
 
+class _Label(Section):
+    label: Text | None
+
+
 T_co = TypeVar("T_co", bound=TestDeclaration, covariant=True)
 S_co = TypeVar("S_co", bound=ScenarioDeclaration, covariant=True)
 
@@ -216,6 +252,22 @@ class Catalog(Generic[T_co, S_co]):
         options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)
         name = match_name(options.pop("name", None), self.tests, "test")
         return self.tests[name].parse(options, context=self)
+
+    def labelled_tests(self, entry: object) -> list[tuple[T_co, str | None]]:
+        """An entry of a spec, which may have a label, and makes a test for each `interval`."""
+        options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)
+        label = _Label.parse({"label": options.pop("label", None)}).label
+        if len(intervals := as_list(options.get("interval"))) == 1 and None in intervals:
+            return [(self.test(options), label)]
+        if not intervals:
+            raise InputError("the list is empty", "interval")
+        return [
+            (
+                self.test(options | {"interval": interval}),
+                f"{label} ({canonical(interval)})" if label and len(intervals) > 1 else label,
+            )
+            for interval in intervals[:10]
+        ]
 
     def typical(self, name: str) -> T_co:
         """The test with example values for its required options."""

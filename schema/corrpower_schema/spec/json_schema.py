@@ -15,7 +15,7 @@ def spec_schema(catalog: AnyCatalog) -> dict[str, Any]:
     properties["tests"]["items"] = {
         "anyOf": [
             {"enum": list(catalog.tests)},
-            *(_tagged(_inlined(test), "name", name, label) for name, test in catalog.tests.items()),
+            *(_tagged(_test(test), "name", name, label) for name, test in catalog.tests.items()),
         ]
     }
     properties["scenarios"]["items"] = {
@@ -24,6 +24,13 @@ def spec_schema(catalog: AnyCatalog) -> dict[str, Any]:
     for key in ("n", "alpha", "tests", "scenarios"):
         properties[key] = {"anyOf": [properties[key]["items"], properties[key]]}
     schema["required"].remove("n")  # `solve` finds it
+    return schema
+
+
+def _test(test: type[Section]) -> dict[str, Any]:
+    schema = _inlined(test)
+    if interval := schema.get("properties", {}).get("interval"):
+        schema["properties"]["interval"] = _levels(interval)
     return schema
 
 

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from corrpower_schema.errors import InputError, Problem
 from corrpower_schema.spec.blocks import factor_levels, scenario_at
@@ -34,7 +33,7 @@ def _trials(data: object, catalog: AnyCatalog) -> Iterator[_Trial]:
     """Each test on its own, and each level of each block beside the others' first."""
     given = {canonical(k): as_list(v) for k, v in data.items()} if isinstance(data, Mapping) else {}
     for index, entry in enumerate(given.get("tests", [])):
-        yield "tests", index, partial(catalog.test, _unlabelled(entry))
+        yield "tests", index, partial(catalog.labelled_tests, entry)
     for index, written in enumerate(given.get("scenarios", [])):
         try:
             block = factor_levels(written)
@@ -45,9 +44,3 @@ def _trials(data: object, catalog: AnyCatalog) -> Iterator[_Trial]:
             for level in range(factor > 0, len(levels)):
                 choice = [level * (other == factor) for other in range(len(block))]
                 yield "scenarios", index, partial(scenario_at, block, choice, catalog)
-
-
-def _unlabelled(entry: Any) -> Any:
-    if not isinstance(entry, Mapping):
-        return entry
-    return {key: value for key, value in entry.items() if canonical(key) != "label"}

@@ -91,7 +91,7 @@ def _seconds(study: Study, worklist: list[Assignment], n: int, in_full: tuple[bo
     tests = {test.key: test.test for test in study.tests}
     risks = {key: 0.0 for key, needed in zip(tests, in_full, strict=False) if needed}
     return sum(
-        tests[a.key].seconds(
+        tests[a.key].total_seconds(
             n, Level.of(min(a.alphas), risks.get(a.key, study.spec.resampling_risk))
         )
         for a in worklist

@@ -12,23 +12,22 @@ from corrpower_schema.errors import InputError, Problem
 from corrpower_schema.measures import row_columns
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.blocks import canonical_block, check_labels, expand, factor_levels
-from corrpower_schema.spec.cells import Cell, cells_of
+from corrpower_schema.spec.cells import Cell, cells_of, matching_null
 from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration, TestDeclaration
 from corrpower_schema.spec.fields import (
-    Section,
-    Text,
     canonical_keys,
     describe,
     digest,
     shown,
 )
 from corrpower_schema.spec.mistakes import reporting_all
-from corrpower_schema.spec.top_level import StudySpec
+from corrpower_schema.spec.top_level import MAX_TESTS, StudySpec
 
 T = TypeVar("T")
 
 _WHOLE = Fraction(1)
 _PROVISIONAL_N = 200
+_QUESTION = ("alternative", "against", "within")
 # Any other key counts only when it is not at its default, so a new one changes no fingerprint.
 _ALWAYS_FINGERPRINTED = {
     *("name", "seed", "replicates", "permutations", "alpha", "resampling_risk", "hypothesis")
@@ -81,9 +80,13 @@ def _resolve(spec: StudySpec, catalog: AnyCatalog, limits: Limits, sizes_are_fin
     check_limit(spec.replicates, limits.max_replicates, "replicates", "replicates")
     check_limit(spec.permutations, limits.max_permutations, "permutations", "permutations")
     blocks = _each("scenarios", spec.scenarios, factor_levels)
+    entries = _each("tests", spec.tests, lambda entry: _read_tests(entry, spec, catalog, limits))
+    written = list(itertools.chain(*entries))
+    spec = spec.model_copy(
+        update={"tests": [t.entry() | ({"label": label} if label else {}) for t, label in written]}
+    )
+    check_limit(len(written), MAX_TESTS, "tests", "tests")
     _check_rows(sum(math.prod(map(len, block.values())) for block in blocks), spec, limits)
-
-    written = _each("tests", spec.tests, lambda entry: _read_test(entry, spec, catalog, limits))
     tests = label_tests([(t.with_default_permutations(spec.permutations), n) for t, n in written])
     _check_sizes([test.test for test in tests], spec.n, limits)
     _check_replicate_cost(tests, spec, limits)
@@ -111,13 +114,10 @@ def _resolve(spec: StudySpec, catalog: AnyCatalog, limits: Limits, sizes_are_fin
 
     cells = _each("scenarios", expanded, lambda block: list(new_cells(block)))
     if spec.nulls == "matched":
-        nulls = [list(_missing_nulls(block, spec)) for block in cells]
+        nulls = [list(_missing_nulls(block, spec, tests)) for block in cells]
         cells += _each("scenarios", nulls, lambda block: list(new_cells(block)))
         _check_rows(len(scenarios), spec, limits)
-    canonical = {
-        "tests": [t.entry() | ({"label": label} if label else {}) for t, label in written],
-        "scenarios": list(map(canonical_block, blocks, expanded)),
-    }
+    canonical = {"scenarios": list(map(canonical_block, blocks, expanded))}
     code = catalog.code_of((test.test for test in tests), scenarios.values())
     return Study(
         spec.model_copy(update=canonical), tests, scenarios, list(itertools.chain(*cells)), code
@@ -143,12 +143,13 @@ def _check_rows(scenarios: int, spec: StudySpec, limits: Limits) -> None:
     check_limit(rows, limits.max_rows, "result rows (cells times tests times alphas)", "tests")
 
 
-def _missing_nulls(cells: Sequence[Cell], spec: StudySpec) -> Iterator[ScenarioDeclaration]:
+def _missing_nulls(
+    cells: Sequence[Cell], spec: StudySpec, tests: Sequence[StudyTest]
+) -> Iterator[ScenarioDeclaration]:
     for cell in cells[:: len(spec.n)]:
-        null = cell.scenario.matching_null(spec.hypothesis)
-        # Measurement can give a would-be null a correlation of its own.
-        if null and not all(truth.on_edge for truth in cell.truths) and not null.population().r:
-            yield null.model_copy(update={"label": None})  # several scenarios may share it
+        for test, truth in zip(tests, cell.truths, strict=True):
+            if not truth.on_edge and (null := matching_null(cell.scenario, test.test, spec)):
+                yield null.model_copy(update={"label": None})  # several scenarios may share it
 
 
 def check_factor_names(factors: Collection[str], columns: Collection[str]) -> None:
@@ -197,17 +198,16 @@ def _each(key: str, entries: Sequence[Any], read: Callable[[Any], T]) -> list[T]
     return results
 
 
-class _Label(Section):
-    label: Text | None
-
-
-def _read_test(
+def _read_tests(
     entry: object, spec: StudySpec, catalog: AnyCatalog, limits: Limits
-) -> tuple[TestDeclaration, str | None]:
-    options = canonical_keys({"name": entry} if isinstance(entry, str) else entry)
-    label = _Label.parse({"label": options.pop("label", None)}).label
-    written = catalog.test(options)
-    test = written.with_default_permutations(spec.permutations)
+) -> list[tuple[TestDeclaration, str | None]]:
+    found = catalog.labelled_tests(entry)
+    for test, _ in found:
+        _check_test(test.with_default_permutations(spec.permutations), spec, limits)
+    return found
+
+
+def _check_test(test: TestDeclaration, spec: StudySpec, limits: Limits) -> None:
     check_permutations(test, limits)
     if spec.hypothesis == "zero_correlation" and not test.correlation_tested:
         raise InputError(
@@ -219,12 +219,11 @@ def _read_test(
                 f"with {part.permutation_count} permutations {test.name} can never reject at "
                 f"alpha {min(spec.alpha):g}; use at least {fewest:,}"
             )
-    return written, label
 
 
 def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[StudyTest]:
     """A test written twice counts once. Namesakes are told apart by the options that differ,
-    and a one-sided test always names its side."""
+    and a test always names a side or a null that is not the usual one."""
     labels: dict[TestDeclaration, str | None] = {}
     for test, label in entries:
         if label and labels.get(test) not in (None, label):
@@ -232,12 +231,12 @@ def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[S
         labels[test] = label or labels.get(test)
     tests: list[StudyTest] = []
     for test, label in labels.items():
-        namesakes = [other.model_dump(mode="json") for other in labels if other.name == test.name]
+        namesakes = [other for other in labels if other.name == test.name]
         differing = [
             f"{option}={describe(value)}"
             for option, value in test.model_dump(mode="json", exclude_none=True).items()
-            if any(other[option] not in (value, None) for other in namesakes)
-            or (option == "alternative" and option in test.entry())
+            if (option in _QUESTION and option in test.entry())
+            or any(_differ(option, test, other) for other in namesakes)
         ]
         label = label or (f"{test.name}({', '.join(differing)})" if differing else test.name)
         if any(label == earlier.label for earlier in tests):
@@ -246,9 +245,17 @@ def label_tests(entries: Sequence[tuple[TestDeclaration, str | None]]) -> list[S
     return tests
 
 
+def _differ(option: str, test: TestDeclaration, other: TestDeclaration) -> bool:
+    """Not by an option that means nothing to one of them."""
+    if option == "resamples" and not all(getattr(t, "values_kept", 0) for t in (test, other)):
+        return False
+    own, theirs = getattr(test, option), getattr(other, option)
+    return own != theirs and (theirs is not None or option == "interval")
+
+
 def _check_replicate_cost(tests: Sequence[StudyTest], spec: StudySpec, limits: Limits) -> None:
     n = max(spec.n)
-    costs = {t.label: max(t.test.seconds(n, level) for level in spec.levels) for t in tests}
+    costs = {t.label: max(t.test.total_seconds(n, level) for level in spec.levels) for t in tests}
     if (total := sum(costs.values())) > limits.max_replicate_seconds:
         raise InputError(
             f"one replicate at n = {n:,} would take about {total:,.0f} CPU-seconds, most of it for "

@@ -8,6 +8,8 @@ from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice, Count, Number, Section, Text, as_list
 from corrpower_schema.truth import Hypothesis
 
+MAX_TESTS = 100
+
 Seed = Annotated[Count, Field(ge=0, lt=2**64)]
 Alpha = Annotated[Number, Field(ge=1e-10, lt=1)]
 _LISTED = BeforeValidator(as_list)
@@ -41,7 +43,7 @@ class StudySpec(Section):
     """`matched` adds each scenario's matching null, and the power at a size of exactly alpha."""
     n: Annotated[list[Count], Field(min_length=1, fail_fast=True), _LISTED, _DISTINCT]
     """Sample sizes."""
-    tests: Annotated[list[Any], Field(min_length=1, max_length=100), _LISTED]
+    tests: Annotated[list[Any], Field(min_length=1, max_length=MAX_TESTS), _LISTED]
     scenarios: Annotated[list[Any], Field(min_length=1), _LISTED]
 
     @property

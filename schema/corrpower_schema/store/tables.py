@@ -106,6 +106,7 @@ truths = Table(
     Column("measured", Boolean, nullable=False),
     Column("exact", Boolean, nullable=False),
     Column("null_key", BigInteger, nullable=False),
+    Column("value", Double),
     _refers_to("cell", "cells"),
 )
 

@@ -124,6 +124,8 @@ class Snapshot(Design, frozen=True):
             "planned": np.array(self.spec["replicates"], object),
             "population_r": r,
             "cell": number,
+            "interval": np.array([test.entry.get("interval") for test in self.tests])[:, None],
+            "population_value": self.truths["value"][:, :, None],
         }
         for measure in row_measures(self.spec):
             found |= self.measured(measure)

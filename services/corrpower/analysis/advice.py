@@ -1,5 +1,6 @@
 """A comparison in plain words."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from corrpower.analysis.verdicts import Standing, Verdicts
@@ -9,7 +10,8 @@ _SCENARIOS_NAMED = 3
 
 
 def advise(found: Verdicts) -> list[str]:
-    lines = [*_on_choice(found), *_on_the_others(found), *_on_validity(found)]
+    choice = _on_choice(found) if found.standings or not found.intervals else ()
+    lines = [*_on_intervals(found), *choice, *_on_the_others(found), *_on_validity(found)]
     if found.labelled_by:
         lines.append(
             f"The cells were labelled by corrpower {found.labelled_by}, which took outliers as "
@@ -31,6 +33,35 @@ def _record(standing: Standing) -> str:
 
 def _records(standings: Sequence[Standing]) -> str:
     return "; ".join(map(_record, standings))
+
+
+def _on_intervals(found: Verdicts) -> Iterator[str]:
+    level = f"{100 * (1 - found.alpha):g}%"
+    for _, group in itertools.groupby(found.intervals, lambda interval: interval.family):
+        family = list(group)
+        holding = [own.test for own in family if own.status == "holds"]
+        if len(holding) > 1:
+            best = [own.test for own in family if own.shortest]
+            width = "it is the shortest" if len(best) == 1 else "they tie as the shortest"
+            yield (
+                f"For a {level} interval, use {listed(best, 'or')}: {width} of those that hold "
+                f"their level ({', '.join(holding)})."
+            )
+        elif holding:
+            alone = "it alone is shown to hold" if len(family) > 1 else "it holds"
+            yield f"For a {level} interval, use {holding[0]}: {alone} its level in every cell."
+        elif len(family) > 1:
+            nearest = max(family, key=lambda own: own.lowest_coverage).test
+            yield (
+                f"None of {listed((own.test for own in family), 'or')} is shown to hold {level} in "
+                f"every cell; {nearest} comes nearest."
+            )
+        for own in family:
+            lowest = f"{own.lowest_coverage:.3f} ({found.cells[own.cell]})"
+            if own.status == "fails":
+                yield f"The interval of {own.test} does not hold {level}: it covers only {lowest}."
+            elif own.status == "unclear":
+                yield f"More replicates are needed for {own.test}, which covers {lowest} at worst."
 
 
 def _on_choice(found: Verdicts) -> Iterator[str]:
@@ -100,6 +131,11 @@ def _on_the_others(found: Verdicts) -> Iterator[str]:
                 f"{standing.test} rejects more often than {found.baseline}, but that is excess "
                 "size and no gain: it also does so where the null hypothesis holds."
             )
+    if found.other_questions:
+        yield (
+            f"The power of {listed(found.other_questions)} is not compared with that of "
+            f"{found.baseline}, which tests another null hypothesis."
+        )
     for wrong in found.wrong_signs:
         yield (
             f"{wrong.test} rejects with the wrong sign in up to {wrong.share:.1%} of the samples "

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.advice import advise
+from corrpower.analysis.coverage import interval_standings
 from corrpower.analysis.differences import Difference, PowerCells
 from corrpower.analysis.grid import Grid
 from corrpower.analysis.validity import Sizes
 from corrpower.analysis.verdicts import Standing, Verdict, Verdicts, WrongSign
 from corrpower_schema.errors import InputError
+from corrpower_schema.spec.fields import digest
 
 MAX_LOSS = 0.15
 SMALLEST_GAIN = 0.01
@@ -24,10 +27,14 @@ def compare(
     max_loss = MAX_LOSS if max_loss is None else max_loss
     if not 0 <= max_loss <= 1:
         raise InputError(f"must be from 0 to 1, got {max_loss}", "max_loss")
-    grid = Grid(snapshot, alpha)
-    pearson = snapshot.full_label("pearson")
-    base = grid.test_index(baseline or (pearson if pearson in grid.tests else grid.tests[0]))
-    sizes = Sizes(grid)
+    whole, pearson = Grid(snapshot, alpha), snapshot.full_label("pearson")
+    named = baseline or (pearson if pearson in whole.tests else whole.tests[0])
+    chosen = snapshot.tests[whole.test_index(named)]
+    rivals = _rivals(snapshot, chosen)
+    grid = (
+        whole if len(rivals) == len(whole.tests) else Grid(snapshot.only({"test": rivals}), alpha)
+    )
+    base, sizes = grid.test_index(chosen.label), Sizes(grid)
     validity = sizes.validity()
     usable = np.array([found.status != "invalid" for found in validity])
     valid = [
@@ -53,20 +60,37 @@ def compare(
         alpha=grid.alpha,
         baseline=grid.tests[base],
         max_loss=max_loss,
-        partial=bool((grid.replicates < snapshot.spec["replicates"]).any()),
+        partial=bool((whole.replicates < snapshot.spec["replicates"]).any()),
         labelled_by=snapshot.software["corrpower"] if snapshot.first_engine else None,
         cells={cell.number: grid.cell_name(cell) for cell in grid.cells},
         scenarios={cell.number: grid.scenario_name(cell) for cell in grid.cells},
-        validity=validity,
-        wrong_signs=_wrong_signs(grid),
+        validity=validity if grid is whole else Sizes(whole).validity(),
+        wrong_signs=_wrong_signs(whole),
         best=fair.best(usable, sizes.checked),
         losses_to_best=fair.losses_to_best(valid),
         standings=sorted(standings.values(), key=lambda standing: standing.worst_loss.value),
         pairs=seen.pairs(),
+        other_questions=[t.label for t in snapshot.tests if _null(t) != _null(chosen)],
+        intervals=interval_standings(whole),
         advice=[],
     )
     verdicts.advice = advise(verdicts)
     return verdicts
+
+
+def _null(test: TestInfo) -> tuple[object, object]:
+    return test.entry.get("against"), test.entry.get("within")
+
+
+def _rivals(snapshot: Snapshot, baseline: TestInfo) -> list[str]:
+    """The tests of the baseline's null. Those that differ by an interval alone decide alike."""
+    unused = () if _null(baseline) != (None, None) else ("interval", "resamples")
+    distinct: dict[str, str] = {}
+    for test in (baseline, *snapshot.tests):
+        if _null(test) == _null(baseline):
+            entry = {key: value for key, value in test.entry.items() if key not in unused}
+            distinct.setdefault(digest(entry), test.label)
+    return list(distinct.values())
 
 
 def _standing(seen: Difference, fair: Difference, max_loss: float) -> Standing:

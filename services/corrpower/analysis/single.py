@@ -1,7 +1,7 @@
 """One test on one data set, from the kernels that the simulations use."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any
 
@@ -26,6 +26,10 @@ class TestResult:
 
     statistic: float
     pvalue: float
+    interval: tuple[float, float] | None = field(default=None, repr=False)
+    """Its limits, if the test was given an `interval`, `against` or `within`."""
+    df: int | None = field(default=None, repr=False)
+    """If the p-value is that of a t test."""
 
 
 class _Resampling(Section):
@@ -55,9 +59,11 @@ def run_test(
     *,
     permutations: int = 9999,
     seed: int = 0,
+    alpha: float = 0.05,
     **options: Any,
 ) -> TestResult:
-    """Tests x and y for association. A permutation test uses all its permutations.
+    """Tests x and y for association. A permutation test uses all its permutations, and an
+    interval has the level 1 - `alpha`.
 
     >>> run_test([1, 2, 3, 4], [1, 2, 3, 4], "spearman", alternative="greater").pvalue == 1 / 24
     True
@@ -65,6 +71,8 @@ def run_test(
     plain = not options and (type(test), type(permutations), type(seed)) == (str, int, int)
     choose = _choose_again if plain else _choose
     chosen, source = choose(test, permutations, seed, **options)
+    if not (isinstance(alpha, float) and 0 < alpha < 1):
+        raise InputError(f"must be above 0 and below 1, got {alpha!r}", "alpha")
     xs, ys = _numbers(x, "x"), _numbers(y, "y")
     if len(xs) != len(ys):
         raise InputError(f"x and y have unequal lengths, {len(xs)} and {len(ys)}")
@@ -74,7 +82,11 @@ def run_test(
         return TestResult(math.nan, math.nan)
     batch = Batch(x_row, y_row, np.zeros(1, np.int64), source)
     evidence = chosen.examine(batch, {})
-    return TestResult(float(evidence.statistics[0]), float(evidence.pvalues()[0]))
+    limits = evidence.interval(alpha)
+    interval = limits and (float(limits[0][0]), float(limits[1][0]))
+    return TestResult(
+        float(evidence.statistics[0]), float(evidence.pvalues()[0]), interval, evidence.df
+    )
 
 
 def _numbers(values: ArrayLike, name: str) -> NDArray[Any]:

@@ -13,7 +13,7 @@ from corrpower_schema.measures import Array, wilson
 LIBERAL, STRINGENT = (0.5, 1.5), (0.9, 1.1)
 """Bradley's bands, in multiples of alpha."""
 TOO_HIGH = 1.2
-_FALSE_ALARM = 0.01
+FALSE_ALARM = 0.01
 
 Placing = Literal["inside", "outside", "unclear"]
 
@@ -74,7 +74,7 @@ class Sizes:
                 stringent=_placing(
                     low[c] / alpha, high[c] / alpha, STRINGENT[0] * floor[c], STRINGENT[1]
                 ),
-                too_high=chance < _FALSE_ALARM / len(nulls),
+                too_high=chance < FALSE_ALARM / len(nulls),
             )
             for c, chance in zip(nulls, chances, strict=True)
         ]

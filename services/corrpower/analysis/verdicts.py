@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from corrpower.analysis.coverage import IntervalStanding
 from corrpower.analysis.differences import Best, Difference, Estimate, LossToBest
 from corrpower.analysis.validity import Validity
 
@@ -48,6 +49,9 @@ class Verdicts(BaseModel):
     losses_to_best: list[LossToBest]
     standings: list[Standing]
     pairs: list[Difference]
+    other_questions: list[str]
+    """The tests of another null than the baseline's, whose power is not compared with it."""
+    intervals: list[IntervalStanding]
     advice: list[str]
 
     def with_verdict(self, verdict: Verdict) -> list[Standing]:

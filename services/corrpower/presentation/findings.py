@@ -98,6 +98,21 @@ def losses_table(comparison: Verdicts) -> Table:
     return Table("Power against the best valid test of each cell", header, rows, digits=4)
 
 
+def intervals_table(comparison: Verdicts) -> Table:
+    rows = [
+        [
+            own.test,
+            "holds, shortest" if own.shortest else own.status,
+            own.mean_width,
+            own.lowest_coverage,
+            comparison.cells[own.cell],
+        ]
+        for own in comparison.intervals
+    ]
+    header = ["interval", "level", "mean width", "lowest coverage", "worst cell"]
+    return Table(f"Intervals at {100 * (1 - comparison.alpha):g}%", header, rows)
+
+
 def pairs_table(comparison: Verdicts) -> Table:
     def name(test: str) -> str:
         return f"{test} (not valid)" if test in comparison.invalid else test
@@ -135,7 +150,10 @@ def comparison_text(comparison: Verdicts, width: int | None = None) -> str:
     parts = [to_text([validity_table(comparison)], width=width)]
     if (bands := bands_table(comparison)).rows:
         parts.append(to_text([bands], [wrapped(BAND_KEY)], width))
-    tables = [make(comparison) for make in (best_table, pairs_table, losses_table, standings_table)]
+    tables = [
+        make(comparison)
+        for make in (best_table, pairs_table, losses_table, standings_table, intervals_table)
+    ]
     parts.append(to_text([table for table in tables if table.rows], width=width))
     parts.append("Advice\n\n" + "\n".join(wrapped(f"- {line}", "  ") for line in comparison.advice))
     return "\n\n".join(filter(None, parts))

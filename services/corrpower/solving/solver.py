@@ -84,7 +84,7 @@ class _Question:
             raise InputError(f"{self.test.label} needs n of at least {smallest} here", "max_n")
         sizes = range(smallest, min(max_n, test.max_n(settings)) + 1)
         allowed = bisect.bisect(
-            sizes, settings.max_replicate_seconds, key=lambda n: test.seconds(n, level)
+            sizes, settings.max_replicate_seconds, key=lambda n: test.total_seconds(n, level)
         )
         return sizes[allowed - 1]
 

@@ -30,6 +30,16 @@ _SIDES = {
 
 
 class AssociationTest(TestDeclaration):
+    key_hints: ClassVar[dict[str, str]] = {
+        "interval against within resamples": "only a test whose statistic is a signed coefficient, "
+        "such as pearson or spearman, has that"
+    }
+
+    @property
+    def values_kept(self) -> int:
+        """For each replicate of a batch, beyond a few times its data."""
+        return 0
+
     @abstractmethod
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         """Runs the test. One that builds on other tests passes `known` on to their `examine`."""
@@ -80,14 +90,23 @@ class CorrelationTest(AssociationTest):
         return Truth(null_holds, on_edge, 0 if null_holds else population.direction, measured)
 
     def _population_sign(self, population: Population) -> int:
-        """Of this test's own coefficient."""
+        value, error = (
+            self.coefficient(population) if population.r or not self.of_values else (0, 0)
+        )
+        return int(np.sign(value)) if self.of_values or abs(value) > CLEARLY * error else 0
+
+    def coefficient(self, population: Population) -> tuple[float, float]:
+        if self.of_values and population.r is None:
+            raise InputError(f"no correlation exists here for {self.name} to estimate")
         if self.of_values or not population.samples:
-            return int(np.sign(population.r or 0))
+            return population.r or 0.0, population.r_error
         x, y = population.samples()
         batch = Batch(x, y, np.arange(len(x)), Source(0, "population"))
-        values = np.nan_to_num(self.examine(batch, {}).statistics)
-        error = values.std(ddof=1) / math.sqrt(len(values))
-        return int(np.sign(values.mean())) * bool(abs(values.mean()) > CLEARLY * error)
+        if np.isnan(values := self.evidence(batch, {}).statistics).all():
+            return 0.0, 0.0
+        # A coefficient of n values is biased by up to about 1 / n.
+        error = math.hypot(np.nanstd(values) / math.sqrt(len(values) - 1), 1 / batch.n)
+        return round(float(np.nanmean(values)), 4) + 0.0, math.hypot(error, population.r_error)
 
     def full_name(self) -> str:
         return f"{super().full_name()}, {_SIDES[self.alternative]}"

@@ -11,9 +11,15 @@ class Evidence(ABC):
     """NaN where the test is undefined."""
     resamples = False
     """Whether decisions cost permutations, and may spend the resampling risk."""
+    df: int | None = None
+    """Of the t test that gives every p-value, if one does."""
 
     @abstractmethod
     def pvalues(self) -> Floats: ...
+
+    def interval(self, alpha: float) -> tuple[Floats, Floats] | None:
+        """The limits at the level 1 - alpha, if the test has an interval; NaN where it fails."""
+        return None
 
     def signed(self) -> Floats:
         """Of a test with a direction: values whose sign is the one that it found."""

@@ -20,6 +20,7 @@ from corrpower_worker.scenarios.scenario import Scenario, block_size
 # Set-up that takes memory also takes time, so the bound on time bounds a batch's memory too.
 _SECONDS_PER_BATCH = 1.5
 _BLOCKS_PER_BATCH = 4
+_VALUES_PER_BATCH = 2**22
 
 
 def count_chunk(
@@ -33,7 +34,9 @@ def count_chunk(
                 f"the plug-in {name} has other code here than the study was made with; "
                 "install the same code everywhere and restart, or run a new study"
             )
-    seconds = sum(record.test.seconds(work.n, record.levels[0]) for record in records)
+    seconds = sum(record.test.total_seconds(work.n, record.levels[0]) for record in records)
+    kept = sum(record.test.values_kept for record in records)
+    seconds = max(seconds, _SECONDS_PER_BATCH * kept / _VALUES_PER_BATCH)
     for batch in batches(work, scenario, seconds, checkpoint):
         known: Findings = {}
         for record in records:
@@ -71,6 +74,9 @@ class _Record:
         self._decisions: Bools = np.zeros((len(self.levels), work.stop - work.start), np.bool_)
         self._opposed: Bools = np.zeros(work.stop - work.start, np.bool_)
         self._pvalues = self._statistics.copy() if work.adjusts and not self._truth.exact else None
+        with_interval = "interval" in assignment.test
+        shape = (len(self.levels), 2, work.stop - work.start)
+        self._limits = np.full(shape, np.nan) if with_interval else None
 
     def add(self, batch: Batch, known: Findings) -> None:
         evidence = self.test.examine(batch, known)
@@ -80,12 +86,15 @@ class _Record:
             self._opposed[places] = evidence.signed() * self._truth.direction < 0
         if self._pvalues is not None:
             self._pvalues[places] = evidence.pvalues()
+        if self._limits is not None:
+            self._limits[:, :, places] = list(map(evidence.interval, self._assignment.alphas))
         defined = ~np.isnan(evidence.statistics)
         for decisions, level in zip(self._decisions, self.levels, strict=True):
             decisions[places] = evidence.rejects(level, defined)
 
     def tallies(self) -> Iterator[Tally]:
-        for alpha, rejected in zip(self._assignment.alphas, self._decisions, strict=True):
+        for a, alpha in enumerate(self._assignment.alphas):
+            rejected = self._decisions[a]
             outcomes = Outcomes(
                 self._truth,
                 rejected,
@@ -93,6 +102,7 @@ class _Record:
                 self.test.coefficient_range,
                 self._opposed,
                 self._pvalues,
+                None if self._limits is None else self._limits[a],
             )
             found = {k: v for measure in MEASURES for k, v in measure.tally(outcomes).items()}
             yield Tally(

@@ -5,13 +5,14 @@ import numpy as np
 from pydantic import Field
 
 from corrpower_schema.spec.fields import Number
-from corrpower_schema.truth import Hypothesis
+from corrpower_schema.truth import Coefficient, Hypothesis
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios import prose
 from corrpower_worker.scenarios.margins import NORMAL, Df, Margin, Skewness, log_sd
 from corrpower_worker.scenarios.options import Pair
 from corrpower_worker.scenarios.scenario import Scenario
+from corrpower_worker.scenarios.tuning import rho_for
 
 
 class Bivariate(Scenario):
@@ -67,6 +68,16 @@ class Bivariate(Scenario):
         # Where the two samples have outliers of their own, rho = 0 would let them coincide.
         apart = self.dependence == "removed" and self.outliers and all(self.outliers.shifts)
         return self.model_copy(update={"rho": 0.0, "dependence": "removed" if apart else "kept"})
+
+    def family(self) -> dict[str, Any]:
+        return self._at(0.0).identity()
+
+    def tuned(self, coefficient: Coefficient, value: float) -> Self | None:
+        rho = rho_for(lambda rho: coefficient(self._at(rho).population()), value)
+        return None if rho is None or self.dependence != "kept" else self._at(rho)
+
+    def _at(self, rho: float) -> Self:
+        return self.model_copy(update={"rho": rho})
 
     @property
     def normal_margins(self) -> tuple[bool, bool]:

@@ -31,22 +31,23 @@ def population_of(model: Model) -> Population:
     exists = all(measurement.finite if measurement else model.finite_variances)
     if independent or model.dependence != "kept":
         return Population(True, 0.0 if exists else None, measured=measured and bool(independent))
-    r = model.exact_r
+    r, error = model.exact_r, CUT_POINT_ERROR * model.reshaped
     if exists and (r is None or model.reshaped):
         r, error = _measured_r(model)
         if direction and r * direction < -CLEARLY * error:  # as selection on Y can bring about
             direction = 0
         r = round(r, 4) + 0.0 if direction or abs(r) > CLEARLY * error else 0.0
+        error = max(error, 3e-5)  # of that rounding
     elif r and model.reliability:
         r *= (model.added_reliability(0) * model.added_reliability(1)) ** 0.5
     symmetric = r == 0 and not model.calibrated
     samples = None if symmetric else partial(_samples, model)
-    return Population(False, r if exists else None, direction or 0, measured, samples)
+    return Population(False, r if exists else None, direction or 0, measured, error, samples)
 
 
 @lru_cache(maxsize=1)
 def _samples(model: Model) -> tuple[Floats, Floats]:
-    return measurement_of(model).target(Randomness(2), (16, 2**15))
+    return measurement_of(model).target(WeightedRandomness(0, _SHAPE, wide=False), _SHAPE)
 
 
 def _measured_r(model: Model) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, cast
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo
 
+from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.declarations import Catalog, Level, TestDeclaration
 from corrpower_schema.spec.fields import Choice, as_list
@@ -16,6 +17,7 @@ from corrpower_worker.association.combinations.smallest_p import (
     permutation_seconds,
     smallest_p_evidence,
 )
+from corrpower_worker.association.intervals.coefficient import CoefficientTest
 from corrpower_worker.association.kinds import (
     AssociationTest,
     CorrelationTest,
@@ -104,7 +106,10 @@ def _leaves(test: AssociationTest) -> Iterator[AssociationTest]:
 
 def _read_part(entry: object, info: ValidationInfo) -> AssociationTest:
     catalog: Catalog[AssociationTest, Any] = cast(Any, info.context)
-    return catalog.test(entry)
+    part = catalog.test(entry)
+    if isinstance(part, CoefficientTest) and part.method_in_use:
+        raise InputError("a part of a combination tests zero, and gives no interval")
+    return part
 
 
 def _write_part(test: AssociationTest) -> Any:

@@ -11,7 +11,12 @@ from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice
 from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Bools, Floats, Positions
-from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
+from corrpower_worker.association.intervals.bootstrap import Weighted
+from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
+from corrpower_worker.association.intervals.weighted import (
+    weighted_kendall,
+)
+from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence, KnownPValues
 from corrpower_worker.kernels.jit import helper, kernel
@@ -21,13 +26,16 @@ from corrpower_worker.kernels.quadrants import count_quadrants
 _EXACT_BELOW = 50
 
 
-class Kendall(CorrelationTest):
+class Kendall(CoefficientTest):
     """Kendall's tau-b."""
 
     name = "kendall"
     title = "Kendall's rank correlation tau-b"
     sources = (literature.KENDALL,)
     rank_based = True
+    methods = ("fisher", *BOOTSTRAPS)
+    z_variance = "0.437 / (n - 4)"
+    fisher_min_n = 5
     method: Annotated[Literal["auto", "asymptotic"], Choice] = "auto"
     """`auto` is exact without ties for n < 50, as in R; `asymptotic` is always the normal test."""
 
@@ -49,6 +57,15 @@ class Kendall(CorrelationTest):
             discordant = (math.comb(n, 2) - score[~tied].astype(int)) // 2
             tail[~tied] = _inversion_cdf(n)[discordant]
         return KnownPValues(tau, self.from_tail(tail))
+
+    def fisher_variance(self, coefficients: Floats, n: int) -> float:
+        return 0.437 / (n - 4)
+
+    def weighted(self, batch: Batch) -> Weighted:
+        return weighted_kendall(batch)
+
+    def resample_seconds(self, n: int) -> float:
+        return 8e-9 + 4e-10 * n * math.log2(n)
 
     def seconds(self, n: int, level: Level) -> float:
         return 1.5 * sorting_seconds(n)

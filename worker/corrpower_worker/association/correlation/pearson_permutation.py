@@ -2,6 +2,11 @@ import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.correlation.signed import SignedStatistic
+from corrpower_worker.association.intervals.bootstrap import Weighted
+from corrpower_worker.association.intervals.coefficient import CoefficientTest
+from corrpower_worker.association.intervals.weighted import (
+    weighted_pearson,
+)
 from corrpower_worker.association.kinds import CorrelationTest, PermutationTest, memory_penalty
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.kernels.jit import kernel
@@ -9,7 +14,7 @@ from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, s
 from corrpower_worker.permutation.statistic import Statistic
 
 
-class PearsonPermutation(PermutationTest, CorrelationTest):
+class PearsonPermutation(PermutationTest, CoefficientTest):
     """Pearson's r, with a permutation p-value."""
 
     name = "pearson_permutation"
@@ -18,6 +23,12 @@ class PearsonPermutation(PermutationTest, CorrelationTest):
 
     def statistic(self, batch: Batch) -> Statistic:
         return _Correlation(batch, self)
+
+    def weighted(self, batch: Batch) -> Weighted:
+        return weighted_pearson(batch)
+
+    def resample_seconds(self, n: int) -> float:
+        return 8e-9 + 3e-10 * n
 
     def permutation_seconds(self, n: int) -> float:
         return 5e-9 + 4e-10 * n * memory_penalty(n)

@@ -9,13 +9,14 @@ from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Number
 from corrpower_worker.arrays import EPSILON, Floats
 from corrpower_worker.association.correlation.student import StudentEvidence
-from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
+from corrpower_worker.association.intervals.coefficient import CoefficientTest
+from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
 from corrpower_worker.kernels.jit import ordered_kernel
 
 
-class PercentageBend(CorrelationTest):
+class PercentageBend(CoefficientTest):
     """Wilcox's percentage bend correlation, with the t test."""
 
     name = "percentage_bend"
@@ -24,8 +25,11 @@ class PercentageBend(CorrelationTest):
     beta: Number = Field(0.2, ge=0, le=0.5)
     """The share of values that is bent."""
 
+    def settings(self) -> list[str]:
+        return [f"a bending constant of {self.beta:g}"]
+
     def procedure(self) -> list[str]:
-        return [f"a bending constant of {self.beta:g}", "a t test on n - 2 degrees of freedom"]
+        return [*self.settings(), "a t test on n - 2 degrees of freedom"]
 
     @property
     def min_n(self) -> int:

@@ -7,16 +7,18 @@ from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Floats
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
-from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
+from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
+from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
 
 
-class Rankit(CorrelationTest):
+class Rankit(CoefficientTest):
     """Pearson's test on the normal scores of the ranks."""
 
     name = "rankit"
     rank_based = True
+    methods = ("fisher", *BOOTSTRAPS)
     title = "Pearson's correlation of rank-based normal (rankit) scores"
     sources = (literature.BISHARA_HITTNER,)
 

@@ -11,7 +11,12 @@ from corrpower_schema.spec.fields import Choice
 from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Floats, Positions
 from corrpower_worker.association.correlation.student import StudentEvidence
-from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
+from corrpower_worker.association.intervals.bootstrap import Weighted
+from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
+from corrpower_worker.association.intervals.weighted import (
+    weighted_spearman,
+)
+from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence, KnownPValues
 from corrpower_worker.kernels.jit import kernel
@@ -20,13 +25,15 @@ _EXACT_UP_TO = 9
 _EDGEWORTH_UP_TO = 1290
 
 
-class Spearman(CorrelationTest):
+class Spearman(CoefficientTest):
     """Spearman's rank correlation."""
 
     name = "spearman"
     title = "Spearman's rank correlation"
     sources = (literature.SPEARMAN, literature.BEST_ROBERTS)
     rank_based = True
+    methods = ("fisher", *BOOTSTRAPS)
+    z_variance = "(1 + r^2 / 2) / (n - 3)"
     method: Annotated[Literal["auto", "asymptotic"], Choice] = "auto"
     """`auto` is exact or nearly so without ties, as in R; `asymptotic` is always the t test."""
 
@@ -55,6 +62,15 @@ class Spearman(CorrelationTest):
         tied = x.tied | y.tied
         pvalues[tied] = StudentEvidence(self, rho[tied], n, n - 2).pvalues()
         return KnownPValues(rho, pvalues)
+
+    def fisher_variance(self, coefficients: Floats, n: int) -> Floats:
+        return (1 + coefficients**2 / 2) / (n - 3)
+
+    def weighted(self, batch: Batch) -> Weighted:
+        return weighted_spearman(batch)
+
+    def resample_seconds(self, n: int) -> float:
+        return 8e-9 + 1e-9 * n
 
     def seconds(self, n: int, level: Level) -> float:
         return sorting_seconds(n)

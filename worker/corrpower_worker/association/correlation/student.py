@@ -1,6 +1,6 @@
 """The product-moment correlation, and its t test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -64,7 +64,7 @@ class StudentEvidence(Evidence):
     test: CorrelationTest
     statistics: Floats
     n: int
-    df: int
+    df: int = field()
 
     def _scores(self) -> Floats:
         r = self.test.toward_alternative(self.statistics)

@@ -10,12 +10,13 @@ from corrpower_schema.spec.fields import Number
 from corrpower_schema.spec.phrases import percent
 from corrpower_worker.arrays import Floats
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
-from corrpower_worker.association.kinds import CorrelationTest, Findings, sorting_seconds
+from corrpower_worker.association.intervals.coefficient import CoefficientTest
+from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
 
 
-class Winsorized(CorrelationTest):
+class Winsorized(CoefficientTest):
     """The Winsorized correlation, with Wilcox's t test."""
 
     name = "winsorized"
@@ -24,9 +25,12 @@ class Winsorized(CorrelationTest):
     trim: Number = Field(0.2, ge=0, le=0.49)
     """The share of values that is clipped at each end."""
 
-    def procedure(self) -> list[str]:
+    def settings(self) -> list[str]:
         clipped = f"the g most extreme values Winsorized in each tail ({percent(self.trim)} of n"
-        return [f"{clipped}, rounded down)", "a t test on n - 2g - 2 degrees of freedom"]
+        return [f"{clipped}, rounded down)"]
+
+    def procedure(self) -> list[str]:
+        return [*self.settings(), "a t test on n - 2g - 2 degrees of freedom"]
 
     def _clipped_each_end(self, n: int) -> int:
         # In decimals: 0.29 * 100 is just under 29 in binary.

@@ -1,0 +1,1 @@
+"""Confidence intervals for a signed coefficient, and the tests that they give."""
