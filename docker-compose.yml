@@ -8,6 +8,8 @@ x-logging: &logging
 
 x-corrpower: &corrpower
   build: .
+  # Or `up` would keep the image of the code before a pull.
+  pull_policy: build
   init: true
   restart: unless-stopped
   cap_drop: [ALL]

@@ -5,6 +5,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import ChainMap
 from contextlib import closing
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from corrpower.inputs.sources import load_spec
 from corrpower.operations.local import Studies
 from corrpower.scheduler import feeding
 from corrpower_schema.settings import Settings
+from corrpower_schema.store.presence import SCHEDULER, WORKER, Abilities, Process, announce
 from corrpower_worker.execution.broker import Broker
+from corrpower_worker.execution.engine_version import ENGINE_VERSION
 from corrpower_worker.execution.warm_up import compile_kernels
 from tests.support.servers import eventually
 from tests.support.service import Service
@@ -101,10 +104,10 @@ def large(service):
                     "UPDATE chunks SET state = 'done' WHERE state IN ('queued', 'running')"
                 )
                 connection.exec_driver_sql("DELETE FROM processes")
-                connection.exec_driver_sql(
-                    "INSERT INTO processes VALUES ('w', 'worker', '', 8, 1, 1e12)"
-                )
-            return 1000 * timed(lambda: feeding.tick(studies, queue, "benchmark"))
+                code = connection.exec_driver_sql("SELECT code FROM studies WHERE NOT cancelled")
+                able = Abilities.of(ENGINE_VERSION, dict(ChainMap(*code.scalars())))
+                announce(connection, Process(WORKER, able, slots=8), 60)
+            return 1000 * timed(lambda: feeding.tick(studies, queue, Process(SCHEDULER, able)))
 
         for chunks in (1000, 100_000, 1_000_000):
             started = time.perf_counter()

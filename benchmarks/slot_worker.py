@@ -5,17 +5,14 @@ import sys
 
 from corrpower_schema.settings import Settings
 from corrpower_schema.store.chunks import Ticket
-from corrpower_schema.store.database import Database
-from corrpower_worker.catalog import catalog
 from corrpower_worker.execution.broker import TASK, celery_app
-from corrpower_worker.execution.runner import Runner
+from corrpower_worker.execution.slot import Slot, installed_abilities
 
 if __name__ == "__main__":
     settings, slots = Settings(), int(sys.argv[1])
-    runner = Runner(
-        Database(settings.database_url.get_secret_value()), catalog(), settings.lease_seconds, slots
-    )
+    runner = Slot(settings, installed_abilities(), slots).runner
     app = celery_app(settings)
+    app.conf.task_default_queue = installed_abilities().queue
 
     @app.task(name=TASK)
     def count_chunk(study, chunk, token):

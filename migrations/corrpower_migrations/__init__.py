@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import inspect, text
+from sqlalchemy import Connection, inspect, text
 
 from corrpower_schema.errors import CorrpowerError
 from corrpower_schema.store.database import MIGRATION_LOCK, Database, is_sqlite, lock
+from corrpower_schema.store.tables import metadata
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -23,11 +24,23 @@ def alembic_config() -> "Config":
     return config
 
 
+def _revision(connection: Connection) -> str | None:
+    """None for a database that has no table of ours yet."""
+    found = set(inspect(connection).get_table_names())
+    if found >= {"alembic_version", "studies", "worklists"}:
+        return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
+    if taken := found & {"alembic_version", *metadata.tables}:
+        raise CorrpowerError(
+            f"the database holds another program's table {min(taken)}; set "
+            "CORRPOWER_DATABASE_URL to a database or a schema of corrpower's own"
+        )
+    return None
+
+
 def migrate(database: Database, *, only_if_safe: bool = False) -> None:
     """With `only_if_safe`, a PostgreSQL database in use by an older release is left alone."""
     with database.read() as connection:
-        known = inspect(connection).has_table("alembic_version")
-        current = known and connection.scalar(text("SELECT version_num FROM alembic_version"))
+        current = _revision(connection)
     if current == HEAD:
         return
     if current and current > HEAD:

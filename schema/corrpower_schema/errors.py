@@ -51,5 +51,9 @@ class ConflictError(InputError):
     """The request does not fit what is already stored."""
 
 
+class StorageError(CorrpowerError):
+    """The database's disk is full or failing. Trying again helps only once someone has acted."""
+
+
 class UnavailableError(CorrpowerError):
     """The database or the service cannot be reached; trying again may help."""

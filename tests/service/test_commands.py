@@ -12,7 +12,6 @@ import pytest
 
 import corrpower
 from corrpower_schema.errors import CorrpowerError
-from corrpower_worker.execution.broker import QUEUE
 from tests.support.commands import printed
 from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, Service, cli
@@ -66,9 +65,9 @@ def test_a_study_says_what_it_waits_for_and_the_queue_stays_bounded(idle_service
 
     worker.kill()
     eventually(lambda: client.status(status.id).warnings)
-    length = service.redis.client.llen(QUEUE)
+    length = service.redis.client.llen(service.queue)
     time.sleep(2)
-    assert service.redis.client.llen(QUEUE) == length <= 16
+    assert service.redis.client.llen(service.queue) == length <= 16
 
 
 def test_submit_waits_through_an_api_restart(service, tmp_path):

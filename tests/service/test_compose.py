@@ -39,6 +39,7 @@ def test_services_restart_are_checked_and_are_not_root(services):
     assert "\nUSER corrpower\n" in (ROOT / "Dockerfile").read_text()
     for name, service in services.items():
         assert "build" in service or service["user"] == name
+        assert "build" not in service or service["pull_policy"] == "build"
         if name not in ONE_SHOT:
             assert (service["restart"], "healthcheck" in service) == ("unless-stopped", True)
 
@@ -115,7 +116,8 @@ def test_the_compose_commands_run_a_study_that_flower_shows(services, tmp_path):
         assert len(httpx.get(f"{flower}/api/workers?status=1", auth=login).json()) == 2
         assert httpx.get(f"{flower}/api/tasks").status_code == 401
         assert httpx.post(f"{flower}/api/task/revoke/x", auth=login).status_code == 403
-        assert status.id not in httpx.get(f"{flower}/metrics").text
+        assert httpx.get(f"{flower}/metrics").status_code in (401, 404)
+        assert 'data-column="args"' in httpx.get(f"{flower}/tasks", auth=login).text
 
     logs = "".join(log.read_text() for log in tmp_path.glob("*.log"))
     for name in ("corrpower_token", "postgres_password", "redis_password"):

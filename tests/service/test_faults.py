@@ -3,12 +3,12 @@
 import random
 import signal
 import time
+from collections import Counter
 
 import pytest
 
 import corrpower
 from corrpower_schema.errors import CorrpowerError
-from corrpower_worker.execution.broker import QUEUE
 from tests.support.servers import eventually
 from tests.support.service import Service
 from tests.support.specs import NULL, counts, spec
@@ -103,14 +103,14 @@ def restart_postgres(service, chance):
 
 def double_messages(service, chance):
     for _ in range(10):
-        if message := service.redis.client.lindex(QUEUE, -1):
-            service.redis.client.rpush(QUEUE, message)
+        if message := service.redis.client.lindex(service.queue, -1):
+            service.redis.client.rpush(service.queue, message)
         time.sleep(0.05)
 
 
 def drop_messages(service, chance):
     for _ in range(10):
-        service.redis.client.rpop(QUEUE)
+        service.redis.client.rpop(service.queue)
         time.sleep(0.05)
 
 
@@ -127,6 +127,8 @@ FAULTS = [
     double_messages,
     drop_messages,
 ]
+# A new Python process takes seconds of CPU, so the soak draws these less often.
+COSTLY = {kill_a_worker, terminate_a_worker, kill_the_scheduler, kill_the_api}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -160,8 +162,10 @@ def test_lost_messages_are_noticed_while_a_huge_study_keeps_the_queue_full(servi
     study_id = submit(service, 21, replicates=500)
     dropped = set()
     while len(dropped) < 3:
-        for message in service.redis.client.lrange(QUEUE, 0, -1):
-            if study_id.encode() in message and service.redis.client.lrem(QUEUE, 1, message):
+        for message in service.redis.client.lrange(service.queue, 0, -1):
+            if study_id.encode() in message and service.redis.client.lrem(
+                service.queue, 1, message
+            ):
                 dropped.add(message)
         time.sleep(0.02)
     double_messages(service, None)
@@ -195,19 +199,22 @@ def test_a_chunk_that_always_crashes_fails_and_the_others_finish(service, how, r
 def test_soak(service, request):
     """Faults in a seeded random order, each while earlier ones may still be healing."""
     chance, remaining, seed = random.Random(2027), request.config.getoption("--soak"), 100
+    injected = Counter()
     while remaining:
         seed += 1
         service.await_api()
         study_id = submit(service, seed, replicates=4000)
         while remaining and not _is_done(service, study_id):
             time.sleep(chance.random())
-            fault = chance.choice(FAULTS)
+            (fault,) = chance.choices(FAULTS, [1 if f in COSTLY else 4 for f in FAULTS])
             if fault in (terminate_a_worker, kill_a_pool_child):
                 service.await_workers(*service.workers)
             fault(service, chance)
+            injected[fault.__name__] += 1
             remaining -= 1
         assert_exact(service, study_id, seed, replicates=4000)
-    print(f"{seed - 100} studies stayed exact")
+        print(f"{seed - 100} studies stayed exact through {injected.total()} faults", flush=True)
+    print(dict(injected))
 
 
 def _is_done(service, study_id):

@@ -6,17 +6,19 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import CheckConstraint, exc, inspect, text
+from sqlalchemy import CheckConstraint, Connection, exc, inspect, text
 
 from corrpower_migrations import HEAD, migrate
 from corrpower_schema.errors import CorrpowerError
 from corrpower_schema.store import chunks, tables
 from corrpower_schema.store.database import Database
 from corrpower_schema.store.dispatch import dispatch
+from corrpower_schema.store.presence import Abilities
 from corrpower_worker.execution.counting import count_chunk
 from corrpower_worker.execution.engine_version import ENGINE_VERSION
 from tests.support.specs import NULL, spec
 
+PLAIN = Abilities(ENGINE_VERSION)
 ONE_CHUNK = spec(n=8, scenarios=NULL, tests="pearson")
 
 
@@ -25,8 +27,8 @@ def change(studies, function, *arguments, **options):
         return function(connection, *arguments, **options)
 
 
-def send(studies, slots=1, queue_empty=False, patience=60):
-    rows = change(studies, dispatch, ENGINE_VERSION, slots, queue_empty, patience)
+def send(studies, slots=1, queue_empty=False, patience=60, crew=PLAIN):
+    rows = change(studies, dispatch, {crew: slots}, [crew.queue] * queue_empty, patience)
     return list(map(chunks.Ticket.of, rows))
 
 
@@ -113,6 +115,22 @@ def test_a_small_study_does_not_wait_for_a_huge_one(studies):
         claim(studies, ticket)
     sent += send(studies)
     assert sum(ticket.study == small.id for ticket in sent) == small.chunks.pending
+
+
+def test_a_chunk_that_waits_for_workers_that_are_gone_goes_to_others(studies):
+    studies.submit(ONE_CHUNK)
+    (first,) = send(studies, crew=Abilities.of(ENGINE_VERSION, {"test spare": "1"}))
+    (second,) = send(studies, patience=-1)
+    assert claim(studies, first) is None
+    assert claim(studies, second)
+
+
+def test_a_study_that_had_no_workers_does_not_then_keep_them_to_itself(studies):
+    behind, ahead = (studies.submit(spec(replicates=10**8, seed=seed)).id for seed in (1, 2))
+    for study_id, served in ((behind, 0), (ahead, 10**6)):
+        which = tables.studies.update().where(tables.studies.c.id == study_id)
+        change(studies, Connection.execute, which.values(served=served))
+    assert {ticket.study for ticket in send(studies, slots=400)} == {behind, ahead}
 
 
 def test_the_database_refuses_impossible_rows(studies):

@@ -72,16 +72,21 @@ class Process:
             self.popen.wait()
 
 
+def _unprivileged(folder):
+    """The options for a server that refuses to run as root."""
+    if os.geteuid() != 0:
+        return {"cwd": folder}
+    shutil.chown(folder, "nobody")
+    return {"cwd": folder, "user": "nobody"}
+
+
 class Postgres:
     def __init__(self, password=None, port=None, arguments=()):
         binaries = programs("servers")
         self.port, self.password = port or free_port(), password or secrets.token_hex(8)
         self._folder = Path(tempfile.mkdtemp(prefix="corrpower-postgres-"))
         (self._folder / "password").write_text(self.password)
-        options = {"cwd": self._folder}
-        if os.geteuid() == 0:
-            shutil.chown(self._folder, "nobody")
-            options["user"] = "nobody"
+        options = _unprivileged(self._folder)
         setup = ["-U", "corrpower", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "-N"]
         subprocess.run(
             [binaries / "initdb", "-D", "data", "--no-locale", *setup],
@@ -107,10 +112,13 @@ class Postgres:
 
         eventually(self._connect, ignoring=psycopg.OperationalError).close()
 
-    def new_database(self, name=None):
-        name = name or f"test_{secrets.token_hex(4)}"
+    def execute(self, statement):
         with self._connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(statement)
+
+    def new_database(self, name=None, options=""):
+        name = name or f"test_{secrets.token_hex(4)}"
+        self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     @contextlib.contextmanager
@@ -125,6 +133,39 @@ class Postgres:
 
     def close(self):
         self.process.stop(signal.SIGQUIT)
+        shutil.rmtree(self._folder)
+
+
+class PgBouncer:
+    """In front of one database, with the configuration that the docs give."""
+
+    def __init__(self, postgres, user, pool_size):
+        import psycopg
+
+        self.port, self._folder = free_port(), Path(tempfile.mkdtemp(prefix="corrpower-pooler-"))
+        self.url = f"postgresql://{user}:{postgres.password}@127.0.0.1:{self.port}/{user}"
+        manual = (Path(__file__).parents[2] / "docs/service.md").read_text()
+        settings = manual.partition("```ini\n")[2].partition("```")[0].replace("corrpower", user)
+        local = {
+            "port=5432": postgres.port,
+            "listen_port = 6432": self.port,
+            "size = 20": pool_size,
+        }
+        for setting, value in local.items():
+            assert setting in settings
+            settings = settings.replace(setting, f"{setting.rstrip('0123456789')}{value}")
+        (self._folder / "pgbouncer.ini").write_text(f"{settings}unix_socket_dir =\n")
+        (self._folder / "users.txt").write_text(f'"{user}" "{postgres.password}"\n')
+        command, options = [self.program(), "pgbouncer.ini"], _unprivileged(self._folder)
+        self.process = Process(command, self._folder / "log", **options)
+        eventually(lambda: psycopg.connect(self.url), ignoring=psycopg.OperationalError).close()
+
+    @staticmethod
+    def program():
+        return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+
+    def close(self):
+        self.process.kill()
         shutil.rmtree(self._folder)
 
 

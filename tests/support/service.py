@@ -64,6 +64,14 @@ class Service:
 
         eventually(lambda: all(map(ready, workers)), seconds=300)
 
+    @property
+    def queue(self):
+        """Its name, where all workers are alike."""
+        rows = eventually(
+            lambda: self.query("SELECT queue FROM chunks WHERE queue IS NOT NULL LIMIT 1")
+        )
+        return rows[0].queue
+
     def query(self, sql, **parameters):
         with self.database.read() as connection:
             return connection.execute(text(sql), parameters).all()

@@ -18,6 +18,10 @@ def upgrade() -> None:
     _move_kinds_to_truths()
     _move_counts_to_tallies()
     op.create_index(op.f("ix_studies_submitted_fingerprint"), "studies", ["submitted_fingerprint"])
+    op.add_column("studies", sa.Column("code", sa.JSON()))
+    op.add_column("chunks", sa.Column("queue", sa.Text()))
+    op.add_column("processes", sa.Column("code", sa.JSON()))
+    op.add_column("processes", sa.Column("trouble", sa.Text()))
 
 
 def _part_of(table: str, column: str, name: str) -> sa.ForeignKeyConstraint:

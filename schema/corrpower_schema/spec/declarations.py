@@ -239,6 +239,12 @@ class Catalog(Generic[T_co, S_co]):
     code: Mapping[type, str] = field(default_factory=dict)
     """A digest of each plug-in's source. The engine version does that for the built-in ones."""
 
+    def plugins(self) -> dict[str, str]:
+        """The digests of all plug-ins, under the names that `code_of` gives."""
+        kinds: dict[str, type] = {f"test {name}": kind for name, kind in self.tests.items()}
+        kinds |= {f"model {name}": kind for name, kind in self.models.items()}
+        return {name: self.code[kind] for name, kind in kinds.items() if kind in self.code}
+
     def code_of(
         self, tests: Iterable[TestDeclaration], scenarios: Iterable[ScenarioDeclaration] = ()
     ) -> dict[str, str]:

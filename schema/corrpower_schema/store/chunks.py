@@ -65,11 +65,13 @@ def next_pending(
     ).all()
 
 
-def queue(connection: Connection, study_id: str, numbers: Collection[int]) -> Sequence[Record]:
+def queue(
+    connection: Connection, study_id: str, numbers: Collection[int], name: str | None = None
+) -> Sequence[Record]:
     return connection.execute(
         chunks.update()
         .where(chunks.c.study == study_id, chunks.c.number.in_(numbers), chunks.c.state == PENDING)
-        .values(state=QUEUED, token=chunks.c.token + 1, queued_at=now(connection))
+        .values(state=QUEUED, token=chunks.c.token + 1, queued_at=now(connection), queue=name)
         .returning(chunks)
     ).all()
 

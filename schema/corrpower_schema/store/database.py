@@ -20,12 +20,19 @@ from sqlalchemy import (
     select,
 )
 
-from corrpower_schema.errors import CorrpowerError, InputError, UnavailableError
+from corrpower_schema.errors import CorrpowerError, InputError, StorageError, UnavailableError
 from corrpower_schema.store.sqlite_file import SqliteFile
 
 Record = Row[*tuple[Any, ...]]
 
 SCHEDULING_LOCK, MIGRATION_LOCK = 0xC022_0001, 0xC022_0002
+
+# For each transaction, because behind a pooler a session is not ours. A client that freezes inside
+# one must not hold its locks for ever.
+_POSTGRESQL_SETTINGS = "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL jit = off"
+# By PostgreSQL's SQLSTATE, and by SQLite's name for the error.
+_DISK_FAULTS = ("53100", "58030", "SQLITE_FULL", "SQLITE_IOERR")
+_REFUSALS = ("42501", "3F000", "25006")
 
 
 class Database:
@@ -70,12 +77,23 @@ class Database:
                     connection.execution_options(isolation_level="REPEATABLE READ")
                 file = self._file
                 with file.transaction(connection, writes) if file else connection.begin():
+                    if not file:
+                        connection.exec_driver_sql(_POSTGRESQL_SETTINGS)
                     yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            if _code(error).startswith(_DISK_FAULTS):
+                raise StorageError(
+                    f"the database's disk is full or failing: {self._cause(error)}"
+                ) from None
             raise UnavailableError(f"the database is unavailable: {self._cause(error)}") from None
         except exc.DatabaseError as error:
             if error.connection_invalidated:
                 raise UnavailableError("the database is unavailable: connection lost") from None
+            if _code(error) in _REFUSALS:
+                raise CorrpowerError(
+                    f"the database refuses: {self._cause(error)}; the role must be able to write "
+                    "corrpower's tables and, for `corrpower migrate`, have CREATE on their schema"
+                ) from None
             if type(error) is exc.DatabaseError:
                 raise CorrpowerError(f"the database is unreadable: {self._cause(error)}") from None
             raise
@@ -92,19 +110,21 @@ class Database:
         self.engine.dispose()
 
 
+def _code(error: Exception) -> str:
+    original = getattr(error, "orig", None)
+    return getattr(original, "sqlstate", None) or getattr(original, "sqlite_errorname", "")
+
+
 def _postgresql_engine(url: URL, connections: int) -> Engine:
-    patience = {"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 30_000}
+    patience = {"connect_timeout": "5", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
     return create_engine(
-        url.set(drivername="postgresql+psycopg"),
+        url.set(drivername="postgresql+psycopg", query={**patience, **url.query}),
         pool_size=connections,
         max_overflow=0,
         pool_pre_ping=True,
         hide_parameters=True,
-        # A client that freezes inside a transaction must not hold its locks for ever.
-        connect_args={
-            **patience,
-            "options": "-c idle_in_transaction_session_timeout=30s -c jit=off",
-        },
+        # A pooler may run each transaction in another session, which has not prepared anything.
+        connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
     )
 
 

@@ -3,35 +3,56 @@
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from sqlalchemy import Connection, select, tuple_
+from sqlalchemy import Connection, func, select, tuple_
 
 from corrpower_schema.store.chunks import next_pending, queue
 from corrpower_schema.store.database import Record, now
+from corrpower_schema.store.presence import Abilities
 from corrpower_schema.store.tables import IN_FLIGHT, PENDING, QUEUED, RUNNING, chunks, studies
 
 # One waiting chunk for each slot, or more if they are too short to last until the next tick.
 _WAITING_SECONDS_PER_SLOT = 0.5
 _MAX_WAITING_PER_SLOT = 16
+# A study that had to wait for workers that can compute it does not then keep them to itself.
+_MAX_SECONDS_BEHIND = 120
 
 
 def dispatch(
-    connection: Connection, engine_version: int, slots: int, queue_empty: bool, patience: float
+    connection: Connection, crews: Mapping[Abilities, int], empty: Collection[str], patience: float
 ) -> list[Record]:
-    """The chunks to publish once this transaction has committed: lost ones, then new ones."""
+    """The chunks to publish once this transaction has committed. `crews` gives the ready slots,
+    and `empty` the queues that hold no message."""
+    # What waits for workers that are gone may be work that others can do.
+    deserted = func.coalesce(chunks.c.queue, "").not_in([crew.queue for crew in crews])
+    # A local run names no queue, and claims what it has queued at once.
+    overdue = chunks.c.queued_at < now(connection) - patience
+    waiting = chunks.update().where(IN_FLIGHT, chunks.c.state == QUEUED)
+    connection.execute(waiting.where(deserted, overdue).values(state=PENDING))
+    return [
+        chunk
+        for crew, slots in crews.items()
+        for chunk in _feed(connection, crew, slots, crew.queue in empty, patience)
+    ]
+
+
+def _feed(
+    connection: Connection, crew: Abilities, slots: int, queue_empty: bool, patience: float
+) -> list[Record]:
+    """Lost chunks, then new ones."""
     in_flight = connection.execute(
         select(
             *chunks.c["study", "number", "state", "cost"],
             (now(connection) - chunks.c.queued_at).label("age"),
-        ).where(IN_FLIGHT)
+        ).where(IN_FLIGHT, chunks.c.queue == crew.queue)
     ).all()
     waiting = [chunk for chunk in in_flight if chunk.state == QUEUED]
     # Age alone proves nothing: with no workers, sending again on a timer would grow the queue
     # without end. A message is lost if the queue is empty, or a later one has been claimed.
     youngest_claimed = min((c.age for c in in_flight if c.state == RUNNING), default=float("inf"))
     lost = [c for c in waiting if c.age > patience and (queue_empty or c.age > youngest_claimed)]
-    return [*_send_again(connection, lost), *_fill(connection, engine_version, slots, waiting)]
+    return [*_send_again(connection, lost), *_fill(connection, crew, slots, waiting)]
 
 
 def _send_again(connection: Connection, lost: Sequence[Record]) -> Sequence[Record]:
@@ -49,7 +70,7 @@ def _send_again(connection: Connection, lost: Sequence[Record]) -> Sequence[Reco
 
 
 def _fill(
-    connection: Connection, engine_version: int, slots: int, waiting: Sequence[Record]
+    connection: Connection, crew: Abilities, slots: int, waiting: Sequence[Record]
 ) -> Iterator[Record]:
     """Tops up the queue, always from the study that has had the least time."""
     count, seconds = len(waiting), sum(chunk.cost for chunk in waiting)
@@ -60,7 +81,7 @@ def _fill(
 
     if not has_room():
         return
-    served = _served_so_far(connection, engine_version)
+    served = _served_so_far(connection, crew)
     turns = [(time, study_id) for study_id, time in served.items()]
     heapq.heapify(turns)
     pending = {
@@ -77,11 +98,11 @@ def _fill(
     for study_id, numbers in chosen.items():
         this_study = studies.update().where(studies.c.id == study_id)
         connection.execute(this_study.values(served=served[study_id]))
-        yield from queue(connection, study_id, numbers)
+        yield from queue(connection, study_id, numbers, crew.queue)
 
 
-def _served_so_far(connection: Connection, engine_version: int) -> dict[str, float]:
-    """For each study with chunks to give. A newcomer starts just ahead of the least served."""
+def _served_so_far(connection: Connection, crew: Abilities) -> dict[str, float]:
+    """For each study with chunks for the crew. A newcomer starts just ahead of the least served."""
     has_pending = (
         select(chunks.c.start)
         .where(chunks.c.study == studies.c.id, chunks.c.state == PENDING)
@@ -90,13 +111,15 @@ def _served_so_far(connection: Connection, engine_version: int) -> dict[str, flo
         .scalar_subquery()
         .is_not(None)
     )
-    rows = connection.execute(
-        select(studies.c.id, studies.c.served).where(
-            ~studies.c.cancelled, studies.c.engine_version == engine_version, has_pending
+    unfinished = connection.execute(
+        select(*studies.c["id", "served", "engine_version", "code"]).where(
+            ~studies.c.cancelled, studies.c.engine_version == crew.engine_version, has_pending
         )
-    ).all()
-    level = min((row.served for row in rows if row.served is not None), default=0.0) - 1e-3
-    return {row.id: level if row.served is None else row.served for row in rows}
+    )
+    rows = [row for row in unfinished if not crew.lacks(Abilities.of(row.engine_version, row.code))]
+    times = [row.served for row in rows if row.served is not None] or [0.0]
+    level = max(min(times), max(times) - _MAX_SECONDS_BEHIND)
+    return {row.id: level - 1e-3 if row.served is None else max(row.served, level) for row in rows}
 
 
 def _pending(connection: Connection, study_id: str, page: int) -> Iterator[Record]:

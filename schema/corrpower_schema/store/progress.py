@@ -1,5 +1,6 @@
 """A study's status, derived from its chunks whenever it is asked for."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, func, select
@@ -14,7 +15,7 @@ _ERRORS_SHOWN = 10
 
 
 def status(connection: Connection, study_id: str, engine_version: int) -> StudyStatus:
-    columns = studies.c["name", "cancelled", "created_at", "engine_version"]
+    columns = studies.c["name", "cancelled", "created_at", "engine_version", "code"]
     study = get(connection, study_id, *columns)
     by_state = connection.execute(
         select(chunks.c.state, func.count(), func.sum(chunks.c.cost), func.sum(chunks.c.seconds))
@@ -32,7 +33,8 @@ def status(connection: Connection, study_id: str, engine_version: int) -> StudyS
         warnings = [other_engine(study_id, study.engine_version, engine_version)]
     elif state in ("queued", "running"):
         busy = _live_leases(connection, study_id)
-        warnings = _missing_processes(connection, study_id, engine_version, busy)
+        needed = presence.Abilities.of(study.engine_version, study.code)
+        warnings = _hindrances(connection, study_id, needed, busy)
         if busy and done:
             eta = (total - done - cost.get(FAILED, 0.0)) * cpu_seconds / done / busy
     return StudyStatus(
@@ -83,15 +85,31 @@ def _live_leases(connection: Connection, study_id: str) -> int:
     return connection.execute(held).scalar_one()
 
 
-def _missing_processes(connection: Connection, study_id: str, engine: int, busy: int) -> list[str]:
-    live = presence.live_slots(connection, engine)
+def _hindrances(
+    connection: Connection, study_id: str, needed: presence.Abilities, busy: int
+) -> list[str]:
+    live = presence.alive(connection)
     if is_sqlite(connection) and not live:
         return [] if busy else [f"nothing is running it; `corrpower retry {study_id}` resumes it"]
-    return [
-        f"no {role} is alive; start one with `corrpower {role}`"
-        for role in (presence.WORKER, presence.SCHEDULER)
-        if role not in live
-    ]
+    warnings, able = [], set()
+    hosts: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for process in live:
+        if process.role == presence.WORKER and (lacks := process.abilities.lacks(needed)):
+            reason = f"takes no part in this study: it has {' and '.join(lacks)}"
+            hosts[process.role, reason].add(process.host)
+            continue
+        if process.abilities.engine_version == needed.engine_version:
+            able.add(process.role)
+        if process.trouble:
+            hosts[process.role, f"is held up: {process.trouble}"].add(process.host)
+    for role in (presence.WORKER, presence.SCHEDULER):
+        if role not in able:
+            which = " that can run it" if any(process.role == role for process in live) else ""
+            warnings.append(f"no {role}{which} is alive; start one with `corrpower {role}`")
+    for (role, reason), names in sorted(hosts.items()):
+        others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        warnings.append(f"a {role} on {min(names)}{others} {reason}")
+    return warnings
 
 
 def _errors(connection: Connection, study_id: str) -> list[ChunkError]:

@@ -104,6 +104,7 @@ def described(study: Study) -> dict[str, Any]:
         "spec": study.spec.model_dump(exclude_none=True),
         "tests": [test.described() for test in study.tests],
         "fingerprint": study.fingerprint,
+        "code": study.code,
         "cancelled": False,
         "served": None,
     }

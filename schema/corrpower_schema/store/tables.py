@@ -69,6 +69,8 @@ studies = Table(
     Column("cancelled", Boolean, nullable=False),
     # Estimated seconds handed to workers; the study with the fewest goes next.
     Column("served", Double),
+    # The digests of the plug-ins that a worker must have.
+    Column("code", JSON),
 )
 
 scenarios = Table(
@@ -130,6 +132,8 @@ chunks = Table(
     Column("lease_until", Double),
     Column("seconds", Double),
     Column("error", Text),
+    # The broker's queue that it was last sent to.
+    Column("queue", Text),
     _refers_to("cell", "cells"),
     _refers_to("worklist", "worklists"),
     UniqueConstraint("study", "cell", "worklist", "start"),
@@ -164,5 +168,8 @@ processes = Table(
     Column("slots", Integer, nullable=False),
     Column("engine_version", Integer, nullable=False),
     Column("alive_until", Double, nullable=False),
+    # The digests of its plug-ins, and why it cannot work just now.
+    Column("code", JSON),
+    Column("trouble", Text),
     CheckConstraint("role IN ('worker', 'scheduler')", "role"),
 )

@@ -47,7 +47,7 @@ def worker(
     from corrpower_worker.execution.runner import usable_cores
 
     say("Loading the kernels; the first start compiles them, which takes about a minute.")
-    run_worker(settings(), concurrency or usable_cores())
+    run_worker(concurrency or usable_cores())
 
 
 @commands.command()

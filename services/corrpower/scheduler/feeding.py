@@ -1,13 +1,13 @@
 """Feeds the queue from the database. Any number of schedulers may run; one ticks at a time."""
 
 import logging
-import secrets
 import signal
 import threading
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from corrpower.operations.local import Studies
-from corrpower_schema.errors import UnavailableError
+from corrpower_schema.errors import CorrpowerError, StorageError, UnavailableError
 from corrpower_schema.settings import Settings
 from corrpower_schema.store import chunks, presence
 from corrpower_schema.store.database import SCHEDULING_LOCK, try_lock
@@ -21,35 +21,43 @@ TICK_SECONDS = 0.2
 
 
 def run_scheduler(settings: Settings) -> None:
-    stopping, process_id = threading.Event(), secrets.token_hex(8)
+    stopping = threading.Event()
+    me = presence.Process(presence.SCHEDULER, presence.Abilities(ENGINE_VERSION))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     with Studies(settings) as studies, closing(Broker(settings)) as broker:
         log.info("scheduler started")
         while not stopping.wait(TICK_SECONDS):
             try:
-                tick(studies, broker, process_id)
-            except UnavailableError as error:
+                tick(studies, broker, me)
+            except (UnavailableError, StorageError) as error:
                 log.warning("%s; trying again", error)
+                with suppress(CorrpowerError), studies.database.write() as connection:
+                    troubled = replace(me, trouble=str(error))
+                    presence.announce(connection, troubled, settings.lease_seconds)
                 stopping.wait(1)
-        with suppress(UnavailableError), studies.database.write() as connection:
-            presence.withdraw(connection, process_id)
+        with suppress(CorrpowerError), studies.database.write() as connection:
+            presence.withdraw(connection, me.id)
 
 
-def tick(studies: Studies, broker: Broker, process_id: str) -> int:
+def tick(studies: Studies, broker: Broker, me: presence.Process) -> int:
     """Commits, then publishes: a chunk whose message never left is found lost and sent again."""
     lease = studies.settings.lease_seconds
-    queue_empty = broker.length() == 0
+    # Redis is asked between transactions, so that its silence holds no lock.
+    broker.check()
+    with studies.database.read() as connection:
+        crews = presence.crews(connection)
+    empty = {crew.queue for crew in crews if not broker.length(crew.queue)}
     with studies.database.write() as connection:
-        presence.announce(connection, process_id, presence.SCHEDULER, 0, ENGINE_VERSION, lease)
+        presence.announce(connection, me, lease)
         if not try_lock(connection, SCHEDULING_LOCK):
             return 0
         presence.forget_dead(connection)
         if expired := chunks.expire_leases(connection):
             log.warning("%d chunks lost their worker", expired)
-        slots = presence.live_slots(connection, ENGINE_VERSION).get(presence.WORKER, 0)
-        outgoing = dispatch(connection, ENGINE_VERSION, slots, queue_empty, patience=lease / 6)
+        ours = {crew: n for crew, n in crews.items() if crew.engine_version == ENGINE_VERSION}
+        outgoing = dispatch(connection, ours, empty, patience=lease / 6)
     for chunk in outgoing:
         about = f"study {chunk.study}, cell {chunk.cell}, replicates {chunk.start}-{chunk.stop - 1}"
-        broker.publish(chunks.Ticket.of(chunk), about)
+        broker.publish(chunk.queue, chunks.Ticket.of(chunk), about)
     return len(outgoing)

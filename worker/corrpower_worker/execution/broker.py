@@ -1,5 +1,9 @@
 """The Celery queue on Redis. It only distributes work: any message may be lost or doubled."""
 
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,8 +15,9 @@ from corrpower_schema.errors import InputError, UnavailableError
 from corrpower_schema.settings import Settings
 from corrpower_schema.store.chunks import Ticket
 
-QUEUE = "corrpower"
 TASK = "corrpower.count_chunk"
+# An idle worker sends nothing, so only probes show that Redis dropped it during an outage.
+_PROBES = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
 
 
 def celery_app(settings: Settings) -> Any:
@@ -24,11 +29,13 @@ def celery_app(settings: Settings) -> Any:
         usable = False
     if not usable:
         raise InputError("expected redis://:password@host:port/0", "CORRPOWER_BROKER_URL")
-    app = Celery("corrpower", broker=url)
+    # These are meant for some other program, and Celery would let them override ours.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    app = Celery("corrpower", broker=url, set_as_current=False)
     app.conf.update(
         accept_content=["json"],
         task_serializer="json",
-        task_default_queue=QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
         broker_connection_max_retries=None,
@@ -37,6 +44,9 @@ def celery_app(settings: Settings) -> Any:
             "socket_timeout": 10,
             "socket_connect_timeout": 5,
             "socket_keepalive": True,
+            "socket_keepalive_options": {
+                getattr(socket, name): n for name, n in _PROBES.items() if hasattr(socket, name)
+            },
         },
         worker_disable_prefetch=True,
         worker_prefetch_multiplier=1,
@@ -48,32 +58,35 @@ def celery_app(settings: Settings) -> Any:
 
 
 class Broker:
-    """The scheduler's end of the queue."""
+    """The sending end of the queues."""
 
     def __init__(self, settings: Settings) -> None:
         self._app = celery_app(settings)
         self._connection: Any = None
 
-    def length(self) -> int:
+    def check(self) -> None:
+        with self._connected() as connection:
+            connection.default_channel.client.ping()
+
+    def length(self, queue: str) -> int:
+        with self._connected() as connection:
+            return int(connection.default_channel.client.llen(queue))
+
+    def publish(self, queue: str, ticket: Ticket, description: str) -> None:
+        with self._connected() as connection:
+            self._app.send_task(
+                TASK, ticket, queue=queue, argsrepr=description, connection=connection
+            )
+
+    @contextmanager
+    def _connected(self) -> Iterator[Any]:
         try:
-            return int(self._connected().default_channel.client.llen(QUEUE))
+            if self._connection is None:
+                self._connection = self._app.connection_for_write().ensure_connection(max_retries=0)
+            yield self._connection
         except (OperationalError, RedisError, OSError) as error:
-            raise self._lost(error) from None
-
-    def publish(self, ticket: Ticket, description: str) -> None:
-        try:
-            self._app.send_task(TASK, ticket, argsrepr=description, connection=self._connected())
-        except (OperationalError, RedisError, OSError) as error:
-            raise self._lost(error) from None
-
-    def _connected(self) -> Any:
-        if self._connection is None:
-            self._connection = self._app.connection_for_write().ensure_connection(max_retries=0)
-        return self._connection
-
-    def _lost(self, error: Exception) -> UnavailableError:
-        self.close()
-        return UnavailableError(f"the broker is unavailable: {error}")
+            self.close()
+            raise UnavailableError(f"Redis is unavailable: {error}") from None
 
     def close(self) -> None:
         if self._connection is not None:

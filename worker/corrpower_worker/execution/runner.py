@@ -4,17 +4,15 @@ Local threads and Celery tasks both come through here.
 """
 
 import logging
-import secrets
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 import loky
 from sqlalchemy import Connection
 
-from corrpower_schema.errors import UnavailableError
-from corrpower_schema.store import chunks, presence
+from corrpower_schema.errors import StorageError, UnavailableError
+from corrpower_schema.store import chunks
 from corrpower_schema.store.chunks import Ticket
 from corrpower_schema.store.database import Database
 from corrpower_worker.catalog import FullCatalog
@@ -35,22 +33,23 @@ class _AbandonedError(Exception):
 
 class Runner:
     def __init__(
-        self, database: Database, catalog: FullCatalog, lease_seconds: float, slots: int = 0
+        self, database: Database, catalog: FullCatalog, lease_seconds: float, attended: bool = True
     ) -> None:
-        """`slots` is how many chunks at a time this process offers to take from the queue."""
-        self.database, self._lease_seconds, self._slots = database, lease_seconds, slots
+        """An `attended` runner raises on a full disk. Any other waits, and shows its `trouble`."""
+        self.database, self._lease_seconds, self._attended = database, lease_seconds, attended
         self._catalog = catalog
-        self._id = secrets.token_hex(8)
+        self.trouble: str | None = None
         self._held: set[Ticket] = set()
         self.stopping = threading.Event()
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
         self._heart.start()
 
-    def run(self, ticket: Ticket) -> None:
+    def run(self, ticket: Ticket) -> str | None:
+        """The reason, if the chunk failed."""
         with self.database.write() as connection:
             work = chunks.claim(connection, ticket, ENGINE_VERSION, self._lease_seconds)
         if work is None:
-            return
+            return None
 
         def checkpoint() -> None:
             if self.stopping.is_set() or ticket not in self._held:
@@ -64,12 +63,17 @@ class Runner:
             self._persist(lambda connection: chunks.commit(connection, ticket, tallies, seconds))
         except _AbandonedError:
             pass
+        except StorageError:
+            raise
         except Exception as error:
             log.info("chunk %d of study %s failed", ticket.chunk, ticket.study, exc_info=True)
             reason = f"{type(error).__name__}: {error}"[:500]
             self._persist(lambda connection: chunks.fail(connection, ticket, reason))
+            return reason
         finally:
             self._held.discard(ticket)
+            self.trouble = None
+        return None
 
     def _persist(self, change: Callable[[Connection], None]) -> None:
         """Outwaits a database outage, so that finished work is not computed again."""
@@ -77,7 +81,10 @@ class Runner:
             try:
                 with self.database.write() as connection:
                     return change(connection)
-            except UnavailableError as error:
+            except (UnavailableError, StorageError) as error:
+                if isinstance(error, StorageError) and self._attended:
+                    raise
+                self.trouble = str(error)
                 log.warning("%s; trying again", error)
                 if self.stopping.wait(1):
                     return None
@@ -86,7 +93,7 @@ class Runner:
         while not self.stopping.is_set():
             held = self._held.copy()
             try:
-                if held or self._slots:
+                if held:
                     self._held -= held - self._renew(held)
             except Exception as error:  # a heartbeat that died would cost every later chunk
                 log.warning("heartbeat missed: %s", error)
@@ -94,15 +101,9 @@ class Runner:
 
     def _renew(self, held: set[Ticket]) -> set[Ticket]:
         with self.database.write() as connection:
-            if self._slots:
-                me = (self._id, presence.WORKER, self._slots, ENGINE_VERSION)
-                presence.announce(connection, *me, self._lease_seconds)
-            return chunks.renew(connection, held, self._lease_seconds) if held else held
+            return chunks.renew(connection, held, self._lease_seconds)
 
     def stop(self) -> None:
         """Abandons the chunks in hand at their next checkpoint."""
         self.stopping.set()
         self._heart.join(1)
-        if self._slots:
-            with suppress(UnavailableError), self.database.write() as connection:
-                presence.withdraw(connection, self._id)
