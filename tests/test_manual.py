@@ -26,7 +26,7 @@ PAGES = {
 }
 
 # Any other command that this file cannot run fails.
-NEEDS_ANOTHER_MACHINE = re.compile(r"(?m)^ssh ")  # the whole block is left out
+NEEDS_ANOTHER_MACHINE = re.compile(r"(?m)^ *ssh ")  # the whole block is left out
 LEFT_OUT = re.compile(r"docker |git |uv run pytest$|uv run python -m benchmarks\.")
 
 FEW = 4
