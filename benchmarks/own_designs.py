@@ -1,12 +1,19 @@
-"""Formulas against the same numpy code: `python -m benchmarks.own_designs`."""
+"""Formulas against the same numpy code, and a plain function on one and two workers.
 
+python -m benchmarks.own_designs [formulas] [functions]
+"""
+
+import sys
+import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 from scipy.special import ndtri
 
-from benchmarks.timing import cpu_seconds, show
+import corrpower
+from benchmarks.timing import cpu_seconds, scratch_database, show
 from corrpower.operations.local import Studies
 from corrpower_schema.settings import Settings
 from corrpower_worker.data.randomness import Randomness
@@ -58,5 +65,22 @@ def formulas():
     show("CPU nanoseconds for a pair", ["Example", "formulas", "numpy", "Ratio"], rows, digits=2)
 
 
+def functions():
+    spec = {"n": 50, "tests": stats.pearsonr, "scenarios": {"model": "bivariate", "rho": 0.3}}
+
+    def wall_seconds(workers, replicates):
+        started = time.perf_counter()
+        corrpower.run(spec, replicates=replicates, workers=workers, progress=False)
+        return time.perf_counter() - started
+
+    with scratch_database():
+        wall_seconds(1, 1)
+        times = {size: [wall_seconds(w, size) for w in (1, 2)] for size in (1, 150_000)}
+    rows = [[size, one, two, one / two] for size, (one, two) in times.items()]
+    header = ["Replicates", "One worker", "Two", "Ratio"]
+    show("Wall seconds for scipy.stats.pearsonr as a test", header, rows, digits=2)
+
+
 if __name__ == "__main__":
-    formulas()
+    for part in sys.argv[1:] or ["formulas", "functions"]:
+        {"formulas": formulas, "functions": functions}[part]()

@@ -1,11 +1,13 @@
-"""Two tests, one in numpy and one in numba, and a scenario model."""
+"""Two statistics, in numpy and in numba, a test with its own p-value, and a scenario model."""
+
+import math
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from corrpower.plugin import PlainPermutationTest, Randomness, Scenario
+from corrpower.plugin import PlainPermutationTest, PlainTest, Randomness, Scenario
 
 Floats = NDArray[np.float64]
 
@@ -32,6 +34,20 @@ class Quadrant(PlainPermutationTest):
 
     def measure(self, x: Floats, y: Floats) -> float:
         return _agreement(x, y)
+
+
+class FisherZ(PlainTest):
+    """Pearson's r, with Fisher's normal approximation."""
+
+    name = "fisher_z"
+
+    @property
+    def min_n(self) -> int:
+        return 4
+
+    def test(self, x: Floats, y: Floats) -> float:
+        r = min(abs(np.corrcoef(x, y)[0, 1]), 1 - 1e-15)
+        return math.erfc(math.atanh(r) * math.sqrt((len(x) - 3) / 2))
 
 
 class Ring(Scenario):

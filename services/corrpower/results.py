@@ -162,13 +162,14 @@ class Results:
     ) -> str:
         """One self-contained HTML page, which is also written to `path` if that is given."""
         from corrpower.presentation.report import build_report
-        from corrpower_worker.catalog import catalog
+        from corrpower_worker.functions.gathering import describing
 
         check_rows(self.snapshot.totals["replicates"].size, "report")
         comparison = self.compare(baseline, alpha=alpha)
         alphas = [other for other in self.snapshot.alphas if other != comparison.alpha]
         others = [self.compare(baseline, alpha=other) for other in alphas]
-        page = build_report(self.snapshot, [comparison, *others], catalog(), self._sample)
+        known = describing([t.entry for t in self.snapshot.tests], self.snapshot.spec["scenarios"])
+        page = build_report(self.snapshot, [comparison, *others], known, self._sample)
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
         return page

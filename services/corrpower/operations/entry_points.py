@@ -1,10 +1,10 @@
 """The functions of the package's top level, each on a connection of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-from corrpower.inputs.sources import SpecSource
+from corrpower.inputs.sources import SpecSource, function_in
 from corrpower.operations.protocol import Check, Operations
 from corrpower.presentation.progress_bar import Progress
 from corrpower.presentation.sample_sizes import SampleSizes
@@ -14,7 +14,7 @@ from corrpower_schema.settings import Settings
 if TYPE_CHECKING:
     from corrpower.operations.local import Studies
 
-_SEARCH_CHUNK_SECONDS = 0.3  # so that even a small step of a search uses every core
+_SHORT_CHUNK = 0.3  # seconds, so that even a small study uses every core
 
 
 def connect(*, workers: int | None = None) -> Operations:
@@ -36,6 +36,23 @@ def _local(settings: Settings, workers: int | None) -> "Studies":
     return Studies(settings, workers)
 
 
+def _with_functions(
+    spec: SpecSource, settings: Settings, workers: int | None
+) -> "tuple[SpecSource, Studies] | None":
+    """For a spec that has functions: it with their names instead, and studies that know them."""
+    if not (isinstance(spec, Mapping) and function_in(spec)):
+        return None
+    from corrpower.operations.local import Studies
+    from corrpower_worker.functions.gathering import gathered
+
+    named, catalog = gathered(spec)
+    return named, Studies(_in_short_chunks(settings), workers, catalog)
+
+
+def _in_short_chunks(settings: Settings) -> Settings:
+    return settings.model_copy(update={"chunk_seconds": min(settings.chunk_seconds, _SHORT_CHUNK)})
+
+
 def run(
     spec: SpecSource,
     *,
@@ -47,15 +64,21 @@ def run(
     """Runs a study here, on all cores. `spec` is a path, the name of a preset, or a dict.
 
     Counts are stored as they arrive, so the same spec again resumes, or returns at once.
+    A dict may have functions as tests and models; such a study is always computed anew.
     """
-    with _local(Settings.from_environment(), workers) as studies:
+    settings = Settings.from_environment()
+    spec, studies = _with_functions(spec, settings, workers) or (spec, _local(settings, workers))
+    with studies:
         study, status = studies.resume(spec, replicates=replicates, seed=seed)
         return studies.finish(study, status, progress)
 
 
 def check(spec: SpecSource, *, replicates: int | None = None, quick: bool = False) -> Check:
     """Validates a spec, and times a few replicates for its cost unless `quick` is set."""
-    with connect() as lab:
+    settings = Settings.from_environment()
+    own = None if settings.url else _with_functions(spec, settings, None)
+    spec, lab = own or (spec, connect())
+    with lab:
         return lab.check(spec, replicates=replicates, quick=quick)
 
 
@@ -75,11 +98,9 @@ def solve(
     from corrpower_worker.catalog import catalog
 
     settings = Settings.from_environment()
-    factors, tasks = questions(spec, power, max_n, replicates, catalog(), settings)
-    brief = {"chunk_seconds": min(settings.chunk_seconds, _SEARCH_CHUNK_SECONDS)}
-    with (
-        nullcontext(client)
-        if client
-        else _connect(settings.model_copy(update=brief), workers) as lab
-    ):
+    own = None if client or settings.url else _with_functions(spec, settings, workers)
+    spec, lab = own or (spec, client or _connect(_in_short_chunks(settings), workers))
+    with nullcontext() if client else lab:
+        known = own[1].catalog if own else catalog()
+        factors, tasks = questions(spec, power, max_n, replicates, known, settings)
         return SampleSizes(factors, complete(lab, tasks, progress))

@@ -33,7 +33,10 @@ from corrpower_schema.work import Work
 from corrpower_worker.catalog import FullCatalog
 from corrpower_worker.catalog import catalog as installed_catalog
 from corrpower_worker.execution.engine_version import ENGINE_VERSION, check_streams
+from corrpower_worker.execution.processes import Processes
 from corrpower_worker.execution.runner import Runner, usable_cores
+from corrpower_worker.functions.calling import FunctionError
+from corrpower_worker.functions.gathering import FunctionCatalog
 
 
 def software_versions() -> dict[str, str]:
@@ -52,8 +55,14 @@ class Studies(Operations):
         self._database = Database(settings.database_url.get_secret_value())
         self._migrated, self._migrating = False, threading.Lock()
         self.foresee: Foresee = lambda seconds: None
+        self._software, self._processes = dict[str, str](), None
+        if isinstance(catalog, FunctionCatalog):
+            self._software = {"functions": ", ".join(f.name for f in catalog.functions)}
+            self._processes = Processes(catalog, self._workers)
 
     def close(self) -> None:
+        if self._processes:
+            self._processes.close()
         self._database.close()
 
     @property
@@ -99,7 +108,7 @@ class Studies(Operations):
                 study,
                 plan,
                 ENGINE_VERSION,
-                software_versions(),
+                software_versions() | self._software,
                 idempotency_key or None,
             )
         return self.status(study_id)
@@ -109,7 +118,7 @@ class Studies(Operations):
         study, plan = self.prepare(spec, **overrides)
         with self.database.write() as connection:
             study_id = stored.find_same(connection, study, ENGINE_VERSION) or stored.create(
-                connection, study, plan, ENGINE_VERSION, software_versions()
+                connection, study, plan, ENGINE_VERSION, software_versions() | self._software
             )
         return study, self.status(study_id)
 
@@ -132,7 +141,8 @@ class Studies(Operations):
     def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
         if (status := self.status(study_id)).finished:
             return status
-        _require_this_engine(status)
+        with self.database.read() as connection:
+            self._require_its_code(stored.get(connection, study_id))
         check_streams()
 
         def report() -> None:
@@ -142,7 +152,14 @@ class Studies(Operations):
         computing.release_leases(self.database, study_id)
         while True:
             runner = Runner(self.database, self.catalog, self.settings.lease_seconds)
-            computing.work_through(runner, study_id, self._workers, report)
+            if self._processes:
+                runner.count = self._processes.count
+            try:
+                computing.work_through(runner, study_id, self._workers, report)
+            except (FunctionError, KeyboardInterrupt):
+                if self._processes:  # nothing can take it up again
+                    self.cancel(study_id)
+                raise
             if (status := self.status(study_id)).finished:
                 return status
             time.sleep(0.5)  # another process holds the last chunks
@@ -188,6 +205,7 @@ class Studies(Operations):
             if not 0 <= number < size:
                 raise InputError(f"must be from 0 to {size - 1}, got {shown(number)}", name)
         scenario, n = scenarios[cells[cell].scenario], cells[cell].n
+        self._require_its_functions(study)
         model = self.catalog.scenario(scenario)
         # Of engine 1's data, only those with error added to a pilot margin were mended.
         if study.engine_version != 1 or (
@@ -205,7 +223,7 @@ class Studies(Operations):
 
     def retry(self, study_id: str) -> StudyStatus:
         with self.database.write() as connection:
-            _require_this_engine(stored.get_for_change(connection, study_id))
+            self._require_its_code(stored.get_for_change(connection, study_id))
             stored.revive(connection, study_id)
         return self.status(study_id)
 
@@ -213,7 +231,7 @@ class Studies(Operations):
         document = load_spec(addition, self.settings)
         while True:
             with self.database.read() as connection:
-                _require_this_engine(row := stored.get(connection, study_id))
+                self._require_its_code(row := stored.get(connection, study_id))
                 earlier_chunks = stored.count_rows(connection, chunks, study_id)
             # Outside the lock, because calibrating scenarios can take a while.
             earlier = resolve_study(row.spec, self.catalog, self.settings)
@@ -238,7 +256,18 @@ class Studies(Operations):
             stored.get_for_change(connection, study_id)
             stored.delete(connection, study_id)
 
+    def _require_its_code(self, study: Record) -> None:
+        _require_this_engine(study)
+        self._require_its_functions(study)
 
-def _require_this_engine(study: Record | StudyStatus) -> None:
+    def _require_its_functions(self, study: Record) -> None:
+        if (names := study.software.get("functions")) and not self._processes:
+            raise ConflictError(
+                f"study {study.id} was run with Python functions ({names}), which are not stored. "
+                "Its results can be read, but for anything more, call corrpower.run again"
+            )
+
+
+def _require_this_engine(study: Record) -> None:
     if study.engine_version != ENGINE_VERSION:
         raise ConflictError(progress.other_engine(study.id, study.engine_version, ENGINE_VERSION))

@@ -15,9 +15,11 @@ from corrpower_schema.errors import StorageError, UnavailableError
 from corrpower_schema.store import chunks
 from corrpower_schema.store.chunks import Ticket
 from corrpower_schema.store.database import Database
+from corrpower_schema.work import Tally, Work
 from corrpower_worker.catalog import FullCatalog
 from corrpower_worker.execution import counting
 from corrpower_worker.execution.engine_version import ENGINE_VERSION
+from corrpower_worker.functions.calling import FunctionError
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,10 @@ class _AbandonedError(Exception):
     """The chunk is no longer this process's to compute."""
 
 
+Count = Callable[[Work, Callable[[], None]], tuple[list[Tally], float]]
+"""From a chunk's work and a checkpoint to its tallies and their CPU time."""
+
+
 class Runner:
     def __init__(
         self, database: Database, catalog: FullCatalog, lease_seconds: float, attended: bool = True
@@ -39,6 +45,7 @@ class Runner:
         self.database, self._lease_seconds, self._attended = database, lease_seconds, attended
         self._catalog = catalog
         self.trouble: str | None = None
+        self.count: Count = self._count_here
         self._held: set[Ticket] = set()
         self.stopping = threading.Event()
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
@@ -56,14 +63,12 @@ class Runner:
                 raise _AbandonedError
 
         self._held.add(ticket)
-        started = time.thread_time()
         try:
-            tallies = counting.count_chunk(work, self._catalog, checkpoint)
-            seconds = time.thread_time() - started
+            tallies, seconds = self.count(work, checkpoint)
             self._persist(lambda connection: chunks.commit(connection, ticket, tallies, seconds))
         except _AbandonedError:
             pass
-        except StorageError:
+        except (StorageError, FunctionError):  # the caller is waiting, and no retry would help
             raise
         except Exception as error:
             log.info("chunk %d of study %s failed", ticket.chunk, ticket.study, exc_info=True)
@@ -74,6 +79,10 @@ class Runner:
             self._held.discard(ticket)
             self.trouble = None
         return None
+
+    def _count_here(self, work: Work, checkpoint: Callable[[], None]) -> tuple[list[Tally], float]:
+        started = time.thread_time()
+        return counting.count_chunk(work, self._catalog, checkpoint), time.thread_time() - started
 
     def _persist(self, change: Callable[[Connection], None]) -> None:
         """Outwaits a database outage, so that finished work is not computed again."""

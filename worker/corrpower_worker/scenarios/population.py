@@ -78,7 +78,7 @@ def _crosstab(x: Floats, y: Floats) -> Ints:
     """Counts in bins of about equal shares, without the empty ones."""
     places = []
     for values in (x.ravel(), y.ravel()):
-        some = np.sort(values[: 2**15])
+        some = np.sort(values[::15][: 2**15])  # from all over, in case a model draws in order
         cuts = np.unique(some)
         cuts = cuts[:-1] if len(cuts) <= _BINS else np.unique(some.reshape(_BINS, -1)[:-1, -1])
         places.append(cuts.searchsorted(values))
