@@ -240,11 +240,29 @@ def test_blocks_of_cells_add_up_to_the_same_snapshot(monkeypatch):
     assert corrpower.run(document).snapshot.model_dump() == at_once
 
 
-def test_schemathesis_finds_no_server_error(service, tmp_path):
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"]
-    options = ["--checks=not_a_server_error", "--max-examples=8", "--seed=1", "--no-color"]
-    options += ["--suppress-health-check=all", f"--header=Authorization: Bearer {service.token}"]
-    result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
-    assert "passed" in result.stdout
+def test_schemathesis_finds_no_server_error(service, http, tmp_path):
+    # The spec's schema has thousands of boundary cases, which would be sent six times over to the
+    # same reader. Here each goes once as JSON to be checked, and once as YAML to be submitted. As
+    # an extension it would only meet an unknown id. The other phases get the whole schema.
+    schema = http.get("/openapi.json").json()
+    checked, submitted, extended = (
+        schema["paths"][path]["post"]["requestBody"]["content"]
+        for path in ("/check", "/studies", "/studies/{study_id}/extend")
+    )
+    del checked["application/yaml"], submitted["application/json"]
+    extended.update({media: {"schema": {"type": "object"}} for media in extended})
+    (tmp_path / "once.json").write_text(json.dumps(schema))
+
+    def run(source, phases):
+        command = [sys.executable, "-m", "schemathesis.cli", "run", source, f"--url={service.url}"]
+        command += ["--checks=not_a_server_error", "--max-examples=8", "--seed=1", "--no-color"]
+        command += ["--suppress-health-check=all", f"--phases={phases}"]
+        command += [f"--header=Authorization: Bearer {service.token}"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    sources = ["once.json", f"{service.url}/openapi.json"]
+    with ThreadPoolExecutor() as pool:
+        for result in pool.map(run, sources, ["coverage", "examples,fuzzing,stateful"]):
+            assert result.returncode == 0, result.stdout
+            assert "passed" in result.stdout
     assert "Traceback" not in service.api.log.read_text()

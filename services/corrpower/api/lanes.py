@@ -27,6 +27,7 @@ Gone = Callable[[], Awaitable[bool]]
 """Whether the caller has stopped waiting."""
 
 _QUICK_SECONDS, _QUICK_BYTES = 3.0, 300 * 10**6
+_IDLE_BYTES = 280 * 10**6
 _PATIENCE = 5
 """Seconds are CPU time, since a busy machine is no fault of a task. On the clock, it has so many
 times as long."""
@@ -127,17 +128,25 @@ class _Lane:
         watched = psutil.Process(self._process.pid)
         deadline = time.monotonic() + _PATIENCE * self._budget.seconds
         cpu_limit = _cpu_seconds(watched) + self._budget.seconds
-        await asyncio.to_thread(self._pipe.send, task)
-        while not await asyncio.to_thread(self._pipe.poll, 0.01):
-            await _check_caller(gone)
-            late = time.monotonic() > deadline or _cpu_seconds(watched) > cpu_limit
-            if late or watched.memory_info().rss > self._budget.bytes:
-                refusal = self._budget.refusal("seconds" if late else "bytes")
-                raise _TooHeavyError if self._beyond else refusal
-        outcome = await asyncio.to_thread(self._pipe.recv)
-        if watched.memory_info().rss > 0.8 * self._budget.bytes:
+        reply = asyncio.get_running_loop().run_in_executor(None, _exchange, self._pipe, task)
+        try:
+            while not (await asyncio.wait([reply], timeout=0.01))[0]:
+                await _check_caller(gone)
+                late = time.monotonic() > deadline or _cpu_seconds(watched) > cpu_limit
+                if late or watched.memory_info().rss > self._budget.bytes:
+                    refusal = self._budget.refusal("seconds" if late else "bytes")
+                    raise _TooHeavyError if self._beyond else refusal
+        finally:
+            reply.cancel()
+        outcome = reply.result()
+        if watched.memory_info().rss > _IDLE_BYTES:
             self.stop()  # or what it has kept would count against the next task
         return outcome
+
+
+def _exchange(pipe: Any, task: Task[Any]) -> Any:
+    pipe.send(task)
+    return pipe.recv()
 
 
 def _cpu_seconds(process: psutil.Process) -> float:

@@ -1,6 +1,7 @@
 """A study as one self-contained HTML page."""
 
 import base64
+import gc
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,6 +48,7 @@ def build_report(
             name: [image for scene in scenes.get(name, [whole]) if (image := _image(name, scene))]
             for name in FIGURES
         }
+    gc.collect()  # the figures are cycles, and may hold more memory than the page will take
     undefined_cells = {row["cell"] for row in rows if row["undefined"]}
     undefined = [r for r in rows if r["cell"] in undefined_cells and r["alpha"] == comparison.alpha]
     return render(
