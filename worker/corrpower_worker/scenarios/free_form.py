@@ -87,7 +87,7 @@ class Formulas(Scenario):
 
     def check(self) -> None:
         super().check()
-        taken = {*row_columns({}), *Scenario.model_fields, "model", "draw", "scenario"}
+        taken = {*row_columns({"tests": []}), *Scenario.model_fields, "model", "draw", "scenario"}
         taken |= _OF_DISTRIBUTIONS
         for name in sorted(taken & self.parameters.keys()):
             cause = f"the results have a column {name} of their own; choose another name"
