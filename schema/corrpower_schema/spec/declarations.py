@@ -156,6 +156,11 @@ class ScenarioDeclaration(Section):
         """The same with the coefficient at this value, if the model can put it there."""
         return None
 
+    def normal_theory(self) -> tuple[float, int] | None:
+        """The observed (partial) correlation and the number of covariates, if the data as
+        measured are exactly jointly normal."""
+        return None
+
     def family(self) -> dict[str, Any]:
         """An identity that it shares with all that `tuned` gives."""
         return self.identity()

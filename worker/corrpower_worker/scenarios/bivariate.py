@@ -1,18 +1,24 @@
 import math
-from typing import Any, ClassVar, Self
+from functools import lru_cache, partial
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import Number
 from corrpower_schema.truth import Coefficient, Hypothesis
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios import prose
 from corrpower_worker.scenarios.margins import NORMAL, Df, Margin, Skewness, log_sd
+from corrpower_worker.scenarios.measurement import normal_cuts
 from corrpower_worker.scenarios.options import Pair
+from corrpower_worker.scenarios.quadrature import Score
 from corrpower_worker.scenarios.scenario import Scenario
-from corrpower_worker.scenarios.tuning import rho_for
+from corrpower_worker.scenarios.tuning import LARGEST_RHO, rho_for
+
+_Correlation = Annotated[Number, Field(gt=-1, lt=1)]
 
 
 class Bivariate(Scenario):
@@ -21,17 +27,35 @@ class Bivariate(Scenario):
     model = "bivariate"
     pointwise = True
     key_hints: ClassVar[dict[str, str]] = {
-        "correlation cor corr r effect effect_size strength": "the correlation is `rho`",
+        "correlation cor corr effect effect_size strength": "the correlation is `r` as it would "
+        "be observed, or `rho` before margins and measurement",
     }
     terms = prose.BIVARIATE
     example: ClassVar[dict[str, Any]] = {"rho": 0}
     distribution: Pair[Margin] = Pair[Margin].model_construct(x=NORMAL, y=NORMAL)
-    rho: Number = Field(gt=-1, lt=1)
-    """The correlation of the normal variables underneath."""
+    r: _Correlation | None = None
+    """The correlation that would be observed, after margins and measurement."""
+    rho: _Correlation | None = None
+    """Instead of `r`: the correlation of the normal variables underneath."""
     df: Df = 10
     """Of the t distribution."""
     skewness: Skewness = 2.1
     """Of the lognormal distribution."""
+
+    @model_validator(mode="after")
+    def _has_a_correlation(self) -> Self:
+        if self.r is None and self.rho is None:
+            raise InputError("give the correlation: `r` as observed, or `rho` underneath", "r")
+        return self
+
+    def check(self) -> None:
+        if self.r is not None and self.rho is not None:
+            raise InputError("give `r` or `rho`, not both: each decides the other", "rho")
+        _ = self._rho  # an `r` out of reach is refused here, where its place is known
+
+    @property
+    def _rho(self) -> float:
+        return _rho_beneath(self) if self.rho is None else self.rho
 
     @property
     def _margins(self) -> tuple[Margin, Margin]:
@@ -50,34 +74,83 @@ class Bivariate(Scenario):
         given = (self.distribution.x, self.distribution.y)
         return {"df", "skewness"} - {_lacks(margin) for margin in given if margin}
 
+    def entry(self) -> dict[str, Any]:
+        """With the rho that was found, so that whoever reads it need not search again."""
+        return super().entry() | {"rho": self._rho}
+
+    def block(self) -> dict[str, Any]:
+        return {k: v for k, v in super().block().items() if k != "rho" or self.r is None}
+
     def identity(self) -> dict[str, Any]:
-        return {key: value for key, value in super().identity().items() if key not in self._unused}
+        return {k: v for k, v in super().identity().items() if k not in {"r", *self._unused}}
 
     def factors(self) -> dict[str, Any]:
-        return {key: value for key, value in super().factors().items() if key not in self._unused}
+        found = Scenario.factors(self.model_copy(update={"rho": self._rho}))
+        return {key: value for key, value in found.items() if key not in self._unused}
+
+    def options_in_use(self) -> list[str]:
+        return [o for o in super().options_in_use() if o != "rho" or self.r is None]
 
     @property
     def independent(self) -> bool:
-        return self.rho == 0
+        return self._rho == 0
 
     def structure(self, x_range: tuple[float, float] | None) -> tuple[bool, int | None]:
         monotone = all(margin.monotone for margin in self._margins)
-        return self.independent, int(np.sign(self.rho)) if monotone else None
+        return self.independent, int(np.sign(self._rho)) if monotone else None
 
     def matching_null(self, hypothesis: Hypothesis) -> Self:
         # Where the two samples have outliers of their own, rho = 0 would let them coincide.
         apart = self.dependence == "removed" and self.outliers and all(self.outliers.shifts)
-        return self.model_copy(update={"rho": 0.0, "dependence": "removed" if apart else "kept"})
+        return self._like(0.0).model_copy(update={"dependence": "removed" if apart else "kept"})
 
     def family(self) -> dict[str, Any]:
         return self._at(0.0).identity()
 
     def tuned(self, coefficient: Coefficient, value: float) -> Self | None:
+        if self.dependence != "kept":
+            return None
         rho = rho_for(lambda rho: coefficient(self._at(rho).population()), value)
-        return None if rho is None or self.dependence != "kept" else self._at(rho)
+        return None if rho is None else self._like(rho, value)
 
     def _at(self, rho: float) -> Self:
-        return self.model_copy(update={"rho": rho})
+        return self.model_copy(update={"rho": rho, "r": None})
+
+    def _like(self, rho: float, near: float | None = None) -> Self:
+        """At this rho, and with an `r` if this one has: `near`, if that is what comes out."""
+        if self.r is None:
+            return self._at(rho)
+        r, error = self._observed(rho)
+        r = near if near is not None and abs(r - near) <= 2 * error + 1e-5 else round(r, 4) + 0.0
+        return self.model_copy(update={"rho": rho, "r": r})
+
+    def _observed(self, rho: float) -> tuple[float, float]:
+        """The r that this rho gives while the dependence is kept, and its standard error."""
+        at = self._at(rho).model_copy(update={"dependence": "kept", "outliers": None})
+        if (r := at.observed_r) is not None:
+            return r, 0.0
+        if (population := at.population()).r is None:
+            raise InputError("a variable has no finite variance, so no r exists; give `rho`", "r")
+        return population.r, population.r_error / 2
+
+    @property
+    def asked_r(self) -> float | None:
+        return self.r
+
+    @property
+    def observed_r(self) -> float | None:
+        if self.r is not None:
+            return self.r
+        if (r := super().observed_r) is not None or self.range_restriction:
+            return r
+        x, y = (_score(self._at(0.0), variable) for variable in (0, 1))
+        r = x.correlation(y, self._rho) if x and y else math.nan
+        return (r if self._rho else 0.0) if math.isfinite(r) else None
+
+    def normal_theory(self) -> tuple[float, int] | None:
+        if not all(self.normal_margins) or self.reshaped or self.has_outliers:
+            return None
+        return (self.observed_r or 0.0) if self.dependence == "kept" else 0.0, 0
 
     @property
     def normal_margins(self) -> tuple[bool, bool]:
@@ -98,18 +171,49 @@ class Bivariate(Scenario):
             return None
         if x.skewness:
             variance = log_sd(x.skewness) ** 2
-            return math.expm1(self.rho * variance) / math.expm1(variance)
-        if x.df:
-            log_ratio = math.lgamma((x.df - 1) / 2) - math.lgamma(x.df / 2)
-            return self.rho * (x.df - 2) / 2 * math.exp(2 * log_ratio)
-        return self.rho
+            return math.expm1(self._rho * variance) / math.expm1(variance)
+        return self._rho * _t_attenuation(x.df) if x.df else self._rho
 
     def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
-        x = random.normals(shape)
-        y = self.rho * x + math.sqrt(1 - self.rho**2) * random.normals(shape)
+        x, rho = random.normals(shape), self._rho
+        y = rho * x + math.sqrt(1 - rho**2) * random.normals(shape)
         x, y = self.as_measured(x, 0, random), self.as_measured(y, 1, random)
         x_margin, y_margin = self._margins
         return _reshape(x, x_margin, random), _reshape(y, y_margin, random)
+
+
+@lru_cache(maxsize=2048)
+def _rho_beneath(scenario: Bivariate) -> float:
+    assert scenario.r is not None
+    if (rho := rho_for(scenario._observed, scenario.r)) is None:
+        low, high = (scenario._observed(side * LARGEST_RHO)[0] for side in (-1, 1))
+        raise InputError(
+            f"{scenario.r:g} is out of reach: with these margins and this measurement, r lies "
+            f"between {math.ceil(low * 1000) / 1000:g} and {math.floor(high * 1000) / 1000:g}",
+            "r",
+        )
+    return rho
+
+
+@lru_cache(maxsize=64)
+def _score(scenario: Bivariate, variable: int) -> Score | None:
+    """The variable as measured, unless that takes more than one integral."""
+    margin, reliability = scenario._margins[variable], scenario.reliability_of(variable)
+    if scenario.is_cut(variable):
+        cuts = partial(normal_cuts, scenario, variable)
+        return Score.of(cuts, math.sqrt(reliability)) if margin == NORMAL else None
+    if not scenario.finite_variances[variable]:
+        return None
+    if margin.df or margin == NORMAL:
+        return Score(scale=math.sqrt(reliability * (_t_attenuation(margin.df) if margin.df else 1)))
+    if scenario.pilot_margin(variable):
+        return Score.of(margin.from_normal, math.sqrt(reliability))
+    return Score.of(margin.from_normal).scaled(math.sqrt(reliability))
+
+
+def _t_attenuation(df: float) -> float:
+    """The squared correlation of a t variable with the normal one that it is made from."""
+    return (df - 2) / 2 * math.exp(2 * (math.lgamma((df - 1) / 2) - math.lgamma(df / 2)))
 
 
 def _lacks(margin: Margin) -> str | None:

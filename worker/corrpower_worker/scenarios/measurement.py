@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 import numpy as np
+from scipy.special import ndtri
 
 from corrpower_schema.errors import InputError
 from corrpower_worker.arrays import Bools, Floats
@@ -78,8 +79,7 @@ class Measurement:
             )
             self.finite[variable] |= bool(floor and ceiling)
         if categories := scenario.likert and scenario.likert.of(variable):
-            shares = np.cumsum(np.ones(categories) if isinstance(categories, int) else categories)
-            values = add(partial(_categorize, np.quantile(values, shares[:-1] / shares[-1])))
+            values = add(partial(_categorize, np.quantile(values, _shares_below(categories))))
             self.finite[variable] = True
         if scenario.outliers and scenario.outliers.shifts[variable]:
             sd("outliers")
@@ -123,7 +123,21 @@ class Measurement:
         return list(np.hstack(parts).reshape(2, *shape))
 
 
-def _categorize(cuts: Floats, values: Floats, _: Randomness) -> Floats:
+def normal_cuts(scenario: Model, variable: int, z: Floats) -> Floats:
+    """What floor, ceiling and categories make of a standard normal variable."""
+    floor, ceiling = ((p and p.of(variable)) or 0.0 for p in (scenario.floor, scenario.ceiling))
+    low, high = ndtri([floor, 1 - ceiling])
+    if categories := scenario.likert and scenario.likert.of(variable):
+        return _categorize(ndtri(_shares_below(categories)).clip(low, high), z.clip(low, high))
+    return np.asarray(z.clip(low, high))
+
+
+def _shares_below(categories: int | tuple[float, ...]) -> Floats:
+    shares = np.cumsum(np.ones(categories) if isinstance(categories, int) else categories)
+    return np.asarray(shares[:-1] / shares[-1])
+
+
+def _categorize(cuts: Floats, values: Floats, _: Randomness | None = None) -> Floats:
     """1 plus the number of cuts below each value; for a few cuts, quicker than a search."""
     categories = np.ones(values.shape, np.uint8)
     for cut in cuts:

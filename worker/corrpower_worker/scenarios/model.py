@@ -61,6 +61,18 @@ class Model(ScenarioDeclaration):
         return None
 
     @property
+    def asked_r(self) -> float | None:
+        """The correlation that the target population was made to have."""
+        return None
+
+    @property
+    def observed_r(self) -> float | None:
+        """Their correlation in the target population, if it is known without a sample."""
+        if (r := self.exact_r) is None or self.reshaped:
+            return None
+        return r * math.sqrt(self.added_reliability(0) * self.added_reliability(1))
+
+    @property
     def finite_variances(self) -> tuple[bool, bool]:
         return True, True
 
@@ -77,17 +89,25 @@ class Model(ScenarioDeclaration):
         """Whether the margin is one that was observed, measurement error and all."""
         return False
 
+    def reliability_of(self, variable: int) -> float:
+        return (self.reliability and self.reliability.of(variable)) or 1.0
+
     def added_reliability(self, variable: int) -> float:
         """The reliability that adding error is to give."""
-        given = self.reliability and self.reliability.of(variable)
-        return given if given and not self.pilot_margin(variable) else 1.0
+        return 1.0 if self.pilot_margin(variable) else self.reliability_of(variable)
 
     def as_measured(self, z: Floats, variable: int, random: Randomness) -> Floats:
         """The normal values under a pilot margin take its error, so the margin stays as it is."""
-        given = self.reliability and self.reliability.of(variable)
-        if not given or given == 1 or not self.pilot_margin(variable):
+        if (given := self.reliability_of(variable)) == 1 or not self.pilot_margin(variable):
             return z
         return math.sqrt(given) * z + math.sqrt(1 - given) * random.normals(z.shape)
+
+    def is_cut(self, variable: int) -> bool:
+        return any(pair and pair.of(variable) for pair in (self.floor, self.ceiling, self.likert))
+
+    @property
+    def has_outliers(self) -> bool:
+        return bool(self.outliers and any(self.outliers.shifts))
 
     @property
     def reshaped(self) -> bool:

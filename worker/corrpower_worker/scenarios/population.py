@@ -20,7 +20,7 @@ _FALSE_ALARM = 1e-7
 
 @lru_cache(maxsize=2048)
 def population_of(model: Model) -> Population:
-    measurement = measurement_of(model) if model.calibrated else None
+    measurement = measurement_of(model) if model.calibrated and not model.normal_theory() else None
     independent, direction = model.structure(measurement.x_range if measurement else None)
     # Categories can hide all dependence, as a median split of X hides a symmetric U shape.
     measured = independent is None or not (independent or direction or not model.likert)
@@ -31,15 +31,14 @@ def population_of(model: Model) -> Population:
     exists = all(measurement.finite if measurement else model.finite_variances)
     if independent or model.dependence != "kept":
         return Population(True, 0.0 if exists else None, measured=measured and bool(independent))
-    r, error = model.exact_r, CUT_POINT_ERROR * model.reshaped
-    if exists and (r is None or model.reshaped):
-        r, error = _measured_r(model)
+    r, error = model.observed_r, CUT_POINT_ERROR * model.reshaped
+    if exists and (r is None or model.reshaped or model.exact_r is None):
+        r, error = _measured_r(model) if r is None else (r, error)
         if direction and r * direction < -CLEARLY * error:  # as selection on Y can bring about
             direction = 0
-        r = round(r, 4) + 0.0 if direction or abs(r) > CLEARLY * error else 0.0
+        if r != model.asked_r:
+            r = round(r, 4) + 0.0 if direction or abs(r) > CLEARLY * error else 0.0
         error = max(error, 3e-5)  # of that rounding
-    elif r and model.reliability:
-        r *= (model.added_reliability(0) * model.added_reliability(1)) ** 0.5
     symmetric = r == 0 and not model.calibrated
     samples = None if symmetric else partial(_samples, model)
     return Population(False, r if exists else None, direction or 0, measured, error, samples)

@@ -208,6 +208,14 @@ MEASUREMENT = {
     "dependence": Term("the dependence", _DEPENDENCE.__getitem__),
 }
 BIVARIATE = {
+    "r": Term(
+        "the observed correlation r",
+        figure,
+        _said(
+            "Rho was chosen so that the Pearson correlation in the population, as measured but "
+            "without outliers, was r."
+        ),
+    ),
     "rho": Term("the correlation rho", figure),
     "distribution": Term("the distribution", _for_each(margin_text, NORMAL), _margins_meaning),
     "df": Term("the number of degrees of freedom of t", figure),

@@ -45,7 +45,7 @@ class Scenario(Model):
     def sampling(self, null: Self) -> Sampling:
         independent = null.independent or null.dependence != "kept"
         normal = null._is_normal(0) or null._is_normal(1)
-        tied = self.calibrated and any(
+        tied = (self.calibrated and not self.normal_theory()) and any(
             len(np.unique(values)) < values.size
             for values in self._block(Randomness(0), (1, 2**14))
         )
@@ -54,9 +54,8 @@ class Scenario(Model):
     def _is_normal(self, variable: int) -> bool:
         restriction = self.range_restriction
         selected = restriction and (restriction.variable == "xy"[variable] or not self.independent)
-        cut = any(pair and pair.of(variable) for pair in (self.floor, self.ceiling, self.likert))
         moved = self.outliers and self.outliers.shifts[variable]
-        return self.normal_margins[variable] and not (selected or cut or moved)
+        return self.normal_margins[variable] and not (selected or self.is_cut(variable) or moved)
 
     def seconds(self, n: int) -> float:
         draws = 1 / self.range_restriction.kept if self.range_restriction else 1

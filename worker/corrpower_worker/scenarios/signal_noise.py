@@ -62,7 +62,7 @@ class SignalNoise(Scenario):
     pointwise = True
     key_hints: ClassVar[dict[str, str]] = {
         "correlation cor corr r rho effect effect_size": "to give a correlation, use "
-        "`model: bivariate`; here `strength` is the share of variance explained, r squared",
+        "`model: bivariate` with `r`; here `strength` is the share of variance explained",
     }
     terms = prose.SIGNAL_NOISE
     example: ClassVar[dict[str, Any]] = {"relationship": "linear", "strength": "low"}

@@ -6,15 +6,20 @@ LARGEST_RHO = 0.9999
 
 
 def rho_for(coefficient: Callable[[float], tuple[float, float]], value: float) -> float | None:
-    """`coefficient` gives a value that rises with rho through zero, and its standard error.
+    """`coefficient` gives a value that rises with rho, and its standard error.
 
-    Secant steps within a bracket, in five decimals. None if the value is out of reach.
+    Secant steps within a bracket, in five decimals, so that every processor finds the same.
+    None if the value is out of reach.
     """
-    sign, target = (1 if value >= 0 else -1), abs(value)
-    low, high, last, rho = 0.0, 1.0, (0.0, 0.0), min(target, LARGEST_RHO)
+    start = coefficient(0.0)[0]
+    if value == start:
+        return 0.0
+    sign, target = (1 if value > start else -1), abs(value - start)
+    low, high, last = 0.0, 1.0, (0.0, 0.0)
+    rho = min(max(round(target, 5), 1e-5) if start else target, LARGEST_RHO)
     while True:
         found, error = coefficient(sign * rho)
-        found *= sign
+        found = sign * (found - start)
         if abs(found - target) <= max(2 * error, 1e-5):
             return sign * rho
         if found < target and rho == LARGEST_RHO:
