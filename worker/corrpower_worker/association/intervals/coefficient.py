@@ -63,7 +63,9 @@ class CoefficientTest(CorrelationTest):
         """They may stand beside a list of intervals, of which only some resample."""
         if self.resamples != _RESAMPLES and not self.method_in_use:
             raise InputError("give an `interval` to resample: percentile or bca", "resamples")
-        return self if self.values_kept else self.model_copy(update={"resamples": _RESAMPLES})
+        if not self.values_kept:
+            vars(self)["resamples"] = _RESAMPLES
+        return self
 
     @property
     def other_null(self) -> bool:
