@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,13 +13,14 @@ from corrpower.aggregator.snapshot import Row, Snapshot, check_rows
 from corrpower.presentation import exports, pivot
 from corrpower.presentation.text import to_text
 from corrpower_schema.errors import InputError
-from corrpower_schema.spec.fields import as_list, match_name
+from corrpower_schema.spec.fields import as_list, digest, match_name
 
 if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
     from corrpower.presentation.findings import Comparison
+    from corrpower_worker.catalog import FullCatalog
 
 Names = str | Sequence[str]
 FORMATS = ("table", "csv", "json", "markdown", "latex", "html", "xlsx")
@@ -28,6 +29,8 @@ FORMATS = ("table", "csv", "json", "markdown", "latex", "html", "xlsx")
 @dataclass(frozen=True, repr=False)
 class Results:
     snapshot: Snapshot
+    _pictured: dict[str, tuple[Any, Any] | None] = field(default_factory=dict, compare=False)
+    """Samples for figures that were drawn while a run's functions were at hand."""
 
     @property
     def id(self) -> str:
@@ -141,12 +144,20 @@ class Results:
         comparison = self.compare(baseline, alpha=alpha)
         return draw(figure, Scene.of(self.snapshot, comparison, self._sample, where))
 
-    def _sample(self, entry: dict[str, Any]) -> tuple[Any, Any] | None:
+    def _with_pictures(self, own: "FullCatalog") -> "Results":
+        entries = (entry for entry in self.snapshot.entries.values() if "function" in entry)
+        return replace(self, _pictured={digest(e): self._sample(e, own) for e in entries})
+
+    def _sample(
+        self, entry: dict[str, Any], own: "FullCatalog | None" = None
+    ) -> tuple[Any, Any] | None:
         from corrpower.presentation.figures.scene import SAMPLE_SIZE
         from corrpower_worker.catalog import catalog
 
+        if picture := self._pictured.get(digest(entry)):
+            return picture
         try:
-            scenario = catalog().scenario(entry)
+            scenario = (own or catalog()).scenario(entry)
             n = max(SAMPLE_SIZE, scenario.min_n)
             x, y = scenario.replicates(self.snapshot.spec["seed"], n, 0, 1)
         except InputError:  # a plug-in that is not installed here

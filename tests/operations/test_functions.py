@@ -66,6 +66,8 @@ def test_functions_run_beside_the_built_in_tests_and_are_read_without_them(monke
     assert (null["model"], null["kind"], other["kind"]) == ("line", "type_i_error", "power")
     assert other["population_r"] == pytest.approx(0.2**0.5, abs=0.001)
 
+    assert any(axes.has_data() for axes in results.plot("scenarios").axes)
+
     monkeypatch.setenv("CORRPOWER_CHUNK_SECONDS", "0.02")
     again = corrpower.run(design, workers=1, progress=False)
     assert again.id != results.id

@@ -136,7 +136,8 @@ class Studies(Operations):
         ):
             self.retry(status.id)
             self.wait(status.id, progress, patience=0).raise_unless_done()
-        return Results(take_snapshot(*taking, details=details, as_asked=study))
+        results = Results(take_snapshot(*taking, details=details, as_asked=study))
+        return results._with_pictures(self.catalog) if self._processes else results
 
     def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
         if (status := self.status(study_id)).finished:
