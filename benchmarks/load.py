@@ -53,11 +53,11 @@ def made_up(service, sizes, scenarios, tests, alphas):
 
 
 def memory(process):
-    """Of the API and its lanes. Libraries that they share are counted for each."""
-    total = 0
-    for own in (process, *process.children()):
+    """Of the API and its lanes. The libraries that they share count once, as in a container."""
+    total = process.memory_info().rss
+    for lane in process.children():
         with suppress(psutil.Error):
-            total += own.memory_info().rss
+            total += (own := lane.memory_info()).rss - own.shared
     return total
 
 

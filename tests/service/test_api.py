@@ -188,16 +188,16 @@ def test_a_request_is_ended_at_its_memory_limit(service):
         client.check(spec(tests={"name": "greedy", "megabytes": 400}, scenarios=NULL, replicates=1))
 
 
-def test_slow_work_holds_up_nothing_small_and_ends_with_its_caller(service, http):
-    study_id = http.post("/studies", json=SLOW).json()["id"]
-    (quick, *_) = lanes(service.api)
-    with socket.create_connection(("127.0.0.1", service.port)) as caller:
+def test_slow_work_holds_up_nothing_small_and_ends_with_its_caller(service):
+    process, client = own_api(service)
+    study_id, (quick,) = client.submit(SLOW).id, lanes(process)
+    with client, socket.create_connection(("127.0.0.1", process.command[-1])) as caller:
         head = f"Host: localhost\r\nAuthorization: Bearer {service.token}\r\n\r\n"
         caller.sendall(f"GET /studies/{study_id}/sample HTTP/1.1\r\n{head}".encode())
         eventually(lambda: not quick.is_running())
-        assert http.get(f"/studies/{study_id}/results").status_code == 200
-        eventually(lambda: len(lanes(service.api)) == 2)
-    eventually(lambda: len(lanes(service.api)) == 1, seconds=20)
+        assert client.results(study_id).partial
+        eventually(lambda: len(lanes(process)) == 2)
+    eventually(lambda: len(lanes(process)) == 1, seconds=20, ignoring=psutil.Error)
 
 
 def test_the_lanes_end_with_a_killed_server(service):
