@@ -33,8 +33,8 @@ from corrpower_schema.work import Work
 from corrpower_worker.catalog import FullCatalog
 from corrpower_worker.catalog import catalog as installed_catalog
 from corrpower_worker.execution.engine_version import ENGINE_VERSION, check_streams
-from corrpower_worker.execution.processes import Processes
 from corrpower_worker.execution.runner import Runner, usable_cores
+from corrpower_worker.execution.subprocesses import Processes
 from corrpower_worker.functions.calling import FunctionError
 from corrpower_worker.functions.gathering import FunctionCatalog
 
