@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Names = str | Sequence[str]
 FORMATS = ("table", "csv", "json", "markdown", "latex", "html", "xlsx")
+_P_VALUES_DRAWN = 1000
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,7 +85,7 @@ class Results:
             placed = [name.strip().lower() for name in down + across]
             down = [name for name in ("kind", "alpha") if name not in placed] + down
             return exports.to_csv(
-                *pivot.rate_tables(chosen, self.snapshot.dimensions, down, across)
+                *pivot.rate_tables(chosen, self.snapshot.dimensions, down, across, numbers=True)
             )
         arranged, notes = (
             pivot.rate_tables(chosen, self.snapshot.dimensions, down, across),
@@ -105,7 +106,7 @@ class Results:
         chosen = self.snapshot.rows(where)
         exports.check_sheet(1 + len(chosen))
         arranged = pivot.rate_tables(
-            chosen, self.snapshot.dimensions, as_list(rows), as_list(columns)
+            chosen, self.snapshot.dimensions, as_list(rows), as_list(columns), numbers=True
         )
         return exports.to_xlsx(
             arranged, [self._credit, *pivot.notes(chosen)], pivot.records_table("", chosen)
@@ -137,12 +138,37 @@ class Results:
         where: Where | None = None,
         baseline: str | None = None,
         alpha: float | None = None,
+        x: str | None = None,
     ) -> "Figure":
-        """`power`, `type_i_error`, `trade_off`, `pairwise`, `scenarios` or `distributions`."""
+        """`power`, `type_i_error`, `coverage` or `width` over the factor `x`; or `trade_off`,
+        `pairwise`, `scenarios`, `distributions` or `p_values`."""
         from corrpower.presentation.figures import Scene, draw
 
         comparison = self.compare(baseline, alpha=alpha)
-        return draw(figure, Scene.of(self.snapshot, comparison, self._sample, where))
+        scene = Scene.of(self.snapshot, comparison, self._sample, where)
+        tests = [scene.grid.tests[t] for t in scene.tests]
+        count = min(_P_VALUES_DRAWN, self.snapshot.spec["replicates"])
+
+        def recompute(cell: int) -> Any:
+            from corrpower.recomputing import p_values
+
+            return p_values(self.snapshot.only({"cell": cell, "test": tests}), count)
+
+        return draw(figure, scene, x, recompute, count)
+
+    def replicate_rows(self, cell: int, first: int | None = None) -> list[Row]:
+        """Each replicate's statistic, p-value, decision and interval, computed again here."""
+        from corrpower.recomputing import replicate_rows
+
+        return replicate_rows(self.snapshot.only({"cell": [cell]}), first)
+
+    def replicates(self, cell: int, first: int | None = None) -> "pandas.DataFrame":
+        """As `replicate_rows`."""
+        import pandas
+
+        table = pandas.DataFrame(self.replicate_rows(cell, first))
+        numbers = ["statistic", "p_value", "ci_low", "ci_high", "population_value"]
+        return table.astype(dict.fromkeys(numbers, float))
 
     def _with_pictures(self, own: "FullCatalog") -> "Results":
         entries = (entry for entry in self.snapshot.entries.values() if "function" in entry)

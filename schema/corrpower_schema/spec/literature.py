@@ -24,6 +24,10 @@ BISHARA_HITTNER = (
     "nonnormal data: Comparison of Pearson, Spearman, transformation, and resampling approaches. "
     "Psychological Methods, 17(3), 399-417."
 )
+BONETT_WRIGHT = (
+    "Bonett, D. G., & Wright, T. A. (2000). Sample size requirements for estimating Pearson, "
+    "Kendall and Spearman correlations. Psychometrika, 65(1), 23-28."
+)
 BRADLEY = (
     "Bradley, J. V. (1978). Robustness? British Journal of Mathematical and Statistical "
     "Psychology, 31(2), 144-152."
@@ -35,6 +39,14 @@ CHATTERJEE = (
 DICICCIO_ROMANO = (
     "DiCiccio, C. J., & Romano, J. P. (2017). Robust permutation tests for correlation and "
     "regression coefficients. Journal of the American Statistical Association, 112(519), 1211-1220."
+)
+EFRON = (
+    "Efron, B. (1987). Better bootstrap confidence intervals. Journal of the American Statistical "
+    "Association, 82(397), 171-185."
+)
+FIELLER = (
+    "Fieller, E. C., Hartley, H. O., & Pearson, E. S. (1957). Tests for rank correlation "
+    "coefficients. I. Biometrika, 44(3/4), 470-481."
 )
 GRETTON = (
     "Gretton, A., Fukumizu, K., Teo, C. H., Song, L., Schölkopf, B., & Smola, A. J. (2007). A "

@@ -145,7 +145,7 @@ class Snapshot(Design, frozen=True):
             factor: np.array([self.level(cell, factor) for cell in self.cells], object)[places[0]]
             for factor in self.factors
         }
-        return _records(factors | {name: column[*places] for name, column in columns.items()})
+        return records(factors | {name: column[*places] for name, column in columns.items()})
 
     def distribution_rows(self) -> list[Row]:
         """One for each cell and test with a bounded coefficient that has been defined."""
@@ -157,7 +157,7 @@ class Snapshot(Design, frozen=True):
             | {"test": self.tests[t].label, **summary}
             | {"population_r": self.cells[c].population_r, "cell": self.cells[c].number}
             | {"range": self.tests[t].range, "histogram": histogram[c, t].tolist()}
-            for c, t, summary in zip(cells, tests, _records(summaries), strict=True)
+            for c, t, summary in zip(cells, tests, records(summaries), strict=True)
         ]
 
     def detail(self, array: Array | None) -> Array:
@@ -169,7 +169,7 @@ class Snapshot(Design, frozen=True):
         return array
 
 
-def _records(columns: dict[str, Array]) -> list[Row]:
+def records(columns: dict[str, Array]) -> list[Row]:
     """With plain Python values, and None where there is no value."""
     lists = [
         (np.ma.masked_invalid(column) if column.dtype.kind == "f" else column).tolist()

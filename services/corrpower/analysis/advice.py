@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from corrpower.analysis.validity import LIBERAL
 from corrpower.analysis.verdicts import Standing, Verdicts
 from corrpower_schema.spec.phrases import listed
 
@@ -57,11 +58,18 @@ def _on_intervals(found: Verdicts) -> Iterator[str]:
                 f"every cell; {nearest} comes nearest."
             )
         for own in family:
-            lowest = f"{own.lowest_coverage:.3f} ({found.cells[own.cell]})"
+            # Halves go up, as in the tables.
+            lowest = f"{own.lowest_coverage + 1e-12:.3f} ({found.cells[own.cell]})"
             if own.status == "fails":
                 yield f"The interval of {own.test} does not hold {level}: it covers only {lowest}."
             elif own.status == "unclear":
-                yield f"More replicates are needed for {own.test}, which covers {lowest} at worst."
+                yield (
+                    f"More replicates are needed to judge the interval of {own.test}, which covers "
+                    f"{lowest} at worst."
+                )
+    if found.intervals:
+        least = f"{100 * (1 - LIBERAL[1] * found.alpha):g}%"
+        yield f"A {level} interval counts as holding its level if it covers at least {least}."
 
 
 def _on_choice(found: Verdicts) -> Iterator[str]:
@@ -148,8 +156,9 @@ def _on_validity(found: Verdicts) -> Iterator[str]:
     for own in found.validity:
         if own.status == "invalid":
             worst = max((cell for cell in own.cells if cell.too_high), key=lambda cell: cell.rate)
+            part = "the p-value of " * any(own.test == other.test for other in found.intervals)
             yield (
-                f"Do not use {own.test}: at alpha {found.alpha:g} its type I error reaches "
+                f"Do not use {part}{own.test}: at alpha {found.alpha:g} its type I error reaches "
                 f"{worst.rate:.3g} ({found.cells[worst.cell]})."
             )
         elif own.unchecked:

@@ -24,6 +24,7 @@ class IntervalStanding(BaseModel):
     cell: int
     """Where that is."""
     mean_width: float | None
+    """The geometric mean over the cells."""
     shortest: bool = False
     """Whether it holds, and no other of its family that holds is clearly shorter."""
 
@@ -46,7 +47,7 @@ def _family(grid: Grid, family: int, tests: list[int]) -> Iterator[IntervalStand
     lengths = np.log(np.maximum(width[shared], 1e-300)).sum(axis=0)
     variances = np.square(error[shared] / np.maximum(width[shared], 1e-300)).sum(axis=0)
     for i, standing in enumerate(standings):
-        standing.mean_width = float(width[shared, i].mean()) if shared.any() else None
+        standing.mean_width = float(np.exp(lengths[i] / shared.sum())) if shared.any() else None
         standing.shortest = i in holding and all(
             lengths[i] - lengths[j] <= Z_95 * (variances[i] + variances[j]) ** 0.5 for j in holding
         )

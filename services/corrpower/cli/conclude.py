@@ -109,8 +109,14 @@ def plot(
     output: Annotated[Path, file_option("--output", "-o", help="An .svg, .pdf or .png file.")],
     figure: Annotated[
         str,
-        typer.Option(help="power, type_i_error, trade_off, pairwise, scenarios or distributions."),
+        typer.Option(
+            help="power, type_i_error, coverage, width, trade_off, pairwise, scenarios, "
+            "distributions or p_values."
+        ),
     ] = "power",
+    x: Annotated[
+        str | None, typer.Option("--x", help="The factor across; default: n, if that varies.")
+    ] = None,
     where: Filters = None,
     baseline: Baseline = None,
     alpha: Alpha = None,
@@ -122,8 +128,35 @@ def plot(
     with connect() as studies:
         filters = read_filters(where or [])
         results = studies.for_figure(study_id, figure, filters, alpha)
-        drawn = results.plot(figure, where=filters, baseline=baseline)
+        drawn = results.plot(figure, where=filters, baseline=baseline, x=x)
     emit(to_bytes(drawn, output.suffix.lstrip(".")), output)
+
+
+@commands.command()
+def replicates(
+    study_id: StudyId,
+    cell: Annotated[int, typer.Option(help="From the `cell` column of the CSV results.")],
+    first: Annotated[int | None, typer.Option(help="Only so many; default: all.")] = None,
+    where: Filters = None,
+    format: Annotated[
+        Literal["csv", "json"] | None,
+        typer.Option(case_sensitive=False, help="Default: by the output file's ending, or csv."),
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Compute a cell's replicates again here, and print each one's statistic, p and interval."""
+    import json
+
+    from corrpower.presentation import exports, pivot
+    from corrpower_schema.errors import InputError
+
+    if (chosen := table_format(format, output)) not in ("table", "csv", "json"):
+        raise InputError(f"replicates come as csv or json, not {chosen}")
+    with connect() as studies:
+        results = studies.results(study_id, pivot.read_filters(where or []), details=())
+    rows = results.replicate_rows(cell, first)
+    table = pivot.records_table("", rows)
+    emit(json.dumps(rows) + "\n" if chosen == "json" else exports.to_csv(table), output)
 
 
 @commands.command()

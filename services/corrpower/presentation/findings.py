@@ -109,7 +109,7 @@ def intervals_table(comparison: Verdicts) -> Table:
         ]
         for own in comparison.intervals
     ]
-    header = ["interval", "level", "mean width", "lowest coverage", "worst cell"]
+    header = ["interval", "level", "geometric mean width", "lowest coverage", "worst cell"]
     return Table(f"Intervals at {100 * (1 - comparison.alpha):g}%", header, rows)
 
 
@@ -126,7 +126,7 @@ def pairs_table(comparison: Verdicts) -> Table:
         for p in comparison.pairs
     ]
     header = ["test", "minus", "maximum", "SE", "mean", "SE", "minimum", "SE"]
-    return Table("Differences in power over the cells with dependence", header, rows, 2, 4)
+    return Table("Differences in power over the cells where both have power", header, rows, 2, 4)
 
 
 def standings_table(comparison: Verdicts) -> Table:

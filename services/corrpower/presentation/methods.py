@@ -6,6 +6,13 @@ from fractions import Fraction
 
 from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
+from corrpower.presentation.interval_prose import (
+    SOURCES,
+    interval_estimands,
+    interval_measures,
+    interval_sources,
+    other_nulls,
+)
 from corrpower.presentation.mechanisms import design_paragraphs
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.declarations import AnyCatalog, TestDeclaration
@@ -27,13 +34,17 @@ def methods_section(data: Snapshot, catalog: AnyCatalog) -> dict[str, list[str]]
             *design_paragraphs(data, catalog),
             " ".join(_additions(data)),
         ],
-        "Estimands": [" ".join(_estimands(data))],
-        "Methods": list(_methods(data, tests)),
-        "Performance measures": [" ".join(_measures(data)), " ".join(_validity(data))],
+        "Estimands": [" ".join(_estimands(data)), " ".join(interval_estimands(data))],
+        "Methods": [*_methods(data, tests), interval_sources(data)],
+        "Performance measures": [
+            " ".join(part(data)) for part in (_measures, _validity, interval_measures)
+        ],
         "Software": [_software(data)],
     }
     text = " ".join(paragraph for paragraphs in section.values() for paragraph in paragraphs)
-    known = {BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON}.union(*(t.references() for t in tests if t))
+    known = {BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON, *SOURCES.values()}.union(
+        *(t.references() for t in tests if t)
+    )
     section["References"] = sorted((r for r in known if citation(r) in text), key=str.casefold)
     return {heading: list(filter(None, own)) for heading, own in section.items()}
 
@@ -52,9 +63,12 @@ def _uses(data: Snapshot, option: str) -> bool:
 def _aims(data: Snapshot) -> str:
     null = data.truths["null_holds"]
     aims = listed(["type I error rate"] * bool(null.any()) + ["power"] * (not null.all()))
+    intervals = sum("interval" in test.entry for test in data.tests)
+    also = f", and the coverage and width of {counted(intervals, 'confidence interval')},"
     return (
         f"We estimated the {aims} of {counted(len(data.tests), 'test')} of association between two "
-        "variables, X and Y, by Monte Carlo simulation. We report the study in the ADEMP structure "
+        f"variables, X and Y{also if intervals else ','} by Monte Carlo simulation. We report the "
+        "study in the ADEMP structure "
         f"({citation(MORRIS)})."
     )
 
@@ -94,11 +108,23 @@ def _additions(data: Snapshot) -> Iterator[str]:
             "distributions, measurement and outliers, and removed only the association under test. "
             "These are included in the numbers of scenarios and cells."
         )
+        if other_nulls(data):
+            yield (
+                "For a test against a value or for equivalence, the matching null instead had the "
+                "underlying correlation that put the test's own coefficient at that value, or at "
+                "the nearer bound."
+            )
 
 
 def _estimands(data: Snapshot) -> Iterator[str]:
     zero = data.spec["hypothesis"] == "zero_correlation"
-    yield f"The null hypothesis was that X and Y are {'uncorrelated' if zero else 'independent'}."
+    others = other_nulls(data)
+    for null_text, labels in others.items():
+        yield f"For {listed(labels)}, the null hypothesis was that the coefficient {null_text}."
+    if sum(map(len, others.values())) < len(data.tests):
+        subject = "For any other test, the" if others else "The"
+        relation = "uncorrelated" if zero else "independent"
+        yield f"{subject} null hypothesis was that X and Y are {relation}."
     if data.first_engine:
         yield (
             "Cells were classified by the rules of corrpower 0.1.0, which counted any outliers as "
@@ -110,7 +136,7 @@ def _estimands(data: Snapshot) -> Iterator[str]:
                 "It referred to the population before outliers were added, so a rejection that "
                 "outliers alone caused was a type I error."
             )
-        if any("alternative" in str(test.entry) for test in data.tests):
+        if any("alternative" in str(t.entry) and "against" not in t.entry for t in data.tests):
             yield "For a one-sided test it also held where the association had the other sign."
     null = data.truths["null_holds"]
     always, never = int(null.all(axis=1).sum()), int((~null).all(axis=1).sum())

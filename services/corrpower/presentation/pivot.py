@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_HALF_UP, Context, Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,19 @@ from corrpower.analysis.naming import ranking, scenario_names
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import match_name, shown
 
-_KINDS = {"type_i_error": "Type I error", "power": "Power", "adjusted_power": "Size-adjusted power"}
+_OF_INTERVALS = {
+    "coverage": "Coverage",
+    "coverage_mcse": "MCSE of coverage",
+    "width": "Mean width",
+    "width_mcse": "MCSE of mean width",
+    "bias": "Bias",
+    "bias_mcse": "MCSE of bias",
+    "rmse": "RMSE",
+    "rmse_mcse": "MCSE of RMSE",
+    "population_value": "Population value",
+}
+_RATES = {"type_i_error": "Type I error", "power": "Power", "adjusted_power": "Size-adjusted power"}
+_KINDS = _RATES | _OF_INTERVALS
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
 MARK = "\N{DAGGER}"
@@ -25,6 +37,11 @@ WRONG_SIGNS = (
 
 class Marked(float):
     """A rate in which wrong signs matter."""
+
+
+class WithError(NamedTuple):
+    value: float
+    mcse: float
 
 
 def wrong_signs_matter(columns: Row) -> Any:
@@ -59,6 +76,8 @@ class Table:
     def _value_text(self, value: object) -> str:
         if isinstance(value, float):  # the mark goes first, so that digits stay aligned
             return MARK * isinstance(value, Marked) + rounded(value, self.digits)
+        if isinstance(value, WithError):
+            return f"{rounded(value.value, self.digits)} ({rounded(value.mcse, self.digits + 1)})"
         return "-" if value is None else str(value)
 
     def flush_left(self) -> list[bool]:
@@ -82,15 +101,37 @@ def read_filters(texts: Sequence[str]) -> Where:
 
 
 def rate_tables(
-    rows: list[Row], dimensions: Sequence[str], down: Sequence[str] = (), across: Sequence[str] = ()
+    rows: list[Row],
+    dimensions: Sequence[str],
+    down: Sequence[str] = (),
+    across: Sequence[str] = (),
+    numbers: bool = False,
 ) -> list[Table]:
-    """The rates with their marks, and size-adjusted power as a kind of its own."""
+    """The rates with their marks. Size-adjusted power and each measure of an interval are kinds of
+    their own, and so are the measures' errors if cells are to hold plain `numbers`."""
     adjusted = [
         row | {"kind": "adjusted_power", "rate": row["adjusted_rate"], "wrong_sign": None}
         for row in (rows if _adjusted(rows) else [])
         if row["kind"] == "power"
     ]
-    return pivot(rows + adjusted, dimensions, down, across, _marked_rate)
+    measured = [
+        row
+        | {
+            "kind": kind,
+            "rate": row[kind] if numbers else _with_error(row, kind),
+            "wrong_sign": None,
+        }
+        for kind in _OF_INTERVALS
+        if numbers or not kind.endswith("_mcse")
+        for row in rows
+        if row.get("interval")
+    ]
+    return pivot(rows + adjusted + measured, dimensions, down, across, _marked_rate)
+
+
+def _with_error(row: Row, measure: str) -> Any:
+    value, error = row[measure], row.get(f"{measure}_mcse")
+    return value if value is None or error is None else WithError(value, error)
 
 
 def _adjusted(rows: list[Row]) -> list[Row]:
@@ -153,7 +194,8 @@ def _table(
     fixed = [
         f"{f}: {level_text(first[f])}" for f in free if f not in varying and first[f] is not None
     ]
-    title = _KINDS[first["kind"]] if "kind" in apart else "Rejection rate"
+    mixed = "Rejection rate" if all(row["kind"] in _RATES for row in rows) else "Performance"
+    title = _KINDS[first["kind"]] if "kind" in apart else mixed
     title += f" at alpha {first['alpha']:g}" if "alpha" in apart else ""
     lines: dict[tuple[Any, ...], dict[tuple[Any, ...], Any]] = {}
     columns: dict[tuple[Any, ...], str] = {}
@@ -171,18 +213,21 @@ def _table(
         [*stubs, *map(columns.__getitem__, order)],
         [[*key, *map(lines[key].get, order)] for key in ordered],
         len(stubs),
-        3 if smallest >= 0.01 else len(f"{1 / smallest:.0f}") + 1,
+        (3 if smallest >= 0.01 else len(f"{1 / smallest:.0f}") + 1)
+        + first["kind"].endswith("_mcse"),
     )
 
 
 def notes(rows: list[Row]) -> Iterator[str]:
     planned, done = rows[0]["planned"], [row["replicates"] for row in rows]
+    intervals = [row for row in rows if row.get("interval")]
     if min(done) < planned:
         yield f"PARTIAL: rates rest on {min(done):,} to {max(done):,} of {planned:,} replicates."
     else:
         yield f"Each rate rests on {planned:,} replicates."
     if any(done):
-        yield f"Monte Carlo standard errors are at most {_bound(rows, 'mcse')}."
+        which = " of rejection rates" * bool(intervals)
+        yield f"Monte Carlo standard errors{which} are at most {_bound(rows, 'mcse')}."
     if any(isinstance(_marked_rate(row), Marked) for row in rows):
         yield f"{MARK} {WRONG_SIGNS}"
     if len({(row["cell"], row["kind"]) for row in rows}) > len({row["cell"] for row in rows}):
@@ -195,6 +240,17 @@ def notes(rows: list[Row]) -> Iterator[str]:
         yield (
             "Size-adjusted power is at the cut-off that gives size alpha in the matching null (a "
             f"dash if there is none); its standard errors are at most {error}."
+        )
+    if intervals:
+        yield (
+            "Intervals have the level 1 - alpha. Coverage, bias and RMSE refer to the population "
+            "value of each test's own coefficient. In brackets: Monte Carlo standard errors (MCSE)."
+        )
+    if failed := [row for row in intervals if row["undefined_intervals"]]:
+        share = max(row["undefined_intervals"] / row["replicates"] for row in failed)
+        yield (
+            f"No interval in up to {share:.2%} of a cell's replicates, which count as not covering "
+            f"and have no width: {', '.join({row['test']: None for row in failed})}."
         )
     if undefined := {row["test"]: None for row in rows if row["undefined"]}:
         share = max(row["undefined"] / row["replicates"] for row in rows if row["undefined"])

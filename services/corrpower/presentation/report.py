@@ -34,13 +34,16 @@ def build_report(
     ranks = ranking(cell.number for cell in whole.grid.cells_as_read)
     best = sorted(comparison.best, key=lambda found: ranks[found.cell])
     comparison = comparison.model_copy(update={"best": best})
-    dependent = whole.with_power()
+    curves = whole.along()
+    dependent, covered = curves.with_power(), curves.varied(_MAX_SCENARIOS)
     sampled, powered = whole.varied(_MAX_SCENARIOS), dependent.varied(_MAX_SCENARIOS)
     coefficients = max(1, sum(test.range is not None for test in data.tests))
     distributed = whole.varied(max(1, _MAX_DISTRIBUTION_PANELS // coefficients))
     scenes = {
         "scenarios": sampled.families(16),
         "power": powered.families(12),
+        "coverage": covered.families(12),
+        "width": covered.families(12),
         "distributions": distributed.families(max(1, 24 // max(coefficients, 5))),
     }
     with styled():
@@ -59,7 +62,9 @@ def build_report(
         others=comparisons[1:],
         images=images,
         sample_size=SAMPLE_SIZE,
+        across="sample size, on a logarithmic axis" if curves.x == "n" else curves.x,
         shown={
+            **dict.fromkeys(("coverage", "width"), (len(covered.series), len(curves.series))),
             "scenarios": (len(sampled.series), len(whole.series)),
             "power": (len(powered.series), len(dependent.series)),
             "distributions": (len(distributed.series), len(whole.series)),

@@ -26,6 +26,24 @@ _VALUES_PER_BATCH = 2**22
 def count_chunk(
     work: Work, catalog: FullCatalog, checkpoint: Callable[[], None] = carry_on
 ) -> list[Tally]:
+    return [_tally(*found) for found in chunk_outcomes(work, catalog, checkpoint)]
+
+
+def _tally(test: str, alpha: float, outcomes: Outcomes) -> Tally:
+    found = {k: v for measure in MEASURES for k, v in measure.tally(outcomes).items()}
+    return Tally(
+        test,
+        alpha,
+        np.packbits(outcomes.rejected & ~outcomes.opposed, bitorder="little").tobytes(),
+        sums={k: v for k, v in found.items() if not isinstance(v, list)},
+        histograms={k: v for k, v in found.items() if isinstance(v, list)},
+    )
+
+
+def chunk_outcomes(
+    work: Work, catalog: FullCatalog, checkpoint: Callable[[], None] = carry_on
+) -> list[tuple[str, float, Outcomes]]:
+    """For each test's key, and each of its alphas."""
     records = [_Record(catalog.test(a.test), a, work) for a in work.assignments]
     scenario = catalog.scenario(work.scenario)
     for name, code in catalog.code_of((record.test for record in records), [scenario]).items():
@@ -42,7 +60,7 @@ def count_chunk(
         for record in records:
             checkpoint()
             record.add(batch, known)
-    return [tally for record in records for tally in record.tallies()]
+    return [found for record in records for found in record.outcomes()]
 
 
 def batches(
@@ -92,23 +110,15 @@ class _Record:
         for decisions, level in zip(self._decisions, self.levels, strict=True):
             decisions[places] = evidence.rejects(level, defined)
 
-    def tallies(self) -> Iterator[Tally]:
+    def outcomes(self) -> Iterator[tuple[str, float, Outcomes]]:
         for a, alpha in enumerate(self._assignment.alphas):
-            rejected = self._decisions[a]
             outcomes = Outcomes(
                 self._truth,
-                rejected,
+                self._decisions[a],
                 self._statistics,
                 self.test.coefficient_range,
                 self._opposed,
                 self._pvalues,
                 None if self._limits is None else self._limits[a],
             )
-            found = {k: v for measure in MEASURES for k, v in measure.tally(outcomes).items()}
-            yield Tally(
-                self._assignment.key,
-                alpha,
-                np.packbits(rejected & ~self._opposed, bitorder="little").tobytes(),
-                sums={k: v for k, v in found.items() if not isinstance(v, list)},
-                histograms={k: v for k, v in found.items() if isinstance(v, list)},
-            )
+            yield self._assignment.key, alpha, outcomes

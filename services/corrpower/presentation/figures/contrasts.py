@@ -59,7 +59,8 @@ def pairwise(scene: Scene) -> Figure | None:
     base = scene.grid.test_index(scene.comparison.baseline)
     powers, marked = scene.powers[scene.places], scene.marked[scene.places]
     shared = ~np.isnan(powers + powers[:, [base]])
-    if not (others := [t for t in scene.tests if t != base and shared[:, t].any()]):
+    rivals = [t for t in scene.tests if scene.grid.tests[t] not in scene.comparison.other_questions]
+    if not (others := [t for t in rivals if t != base and shared[:, t].any()]):
         return None
     ringed = (marked | marked[:, [base]]) & shared
     figure, axes = panels(

@@ -1,7 +1,7 @@
 """What a figure is drawn from: some scenarios and tests of a study, and the room that it has."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -11,24 +11,32 @@ import numpy as np
 from corrpower.aggregator.design import Where
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.grid import Grid
+from corrpower.analysis.naming import scenario_names
 from corrpower.analysis.verdicts import Verdicts
 from corrpower.presentation.canvas import PAGE
 from corrpower.presentation.pivot import wrong_signs_matter
 from corrpower_schema.measures import Array
+from corrpower_schema.spec.fields import match_name
 
 SAMPLE_SIZE = 120
+_TWINS = {"r": "rho", "rho": "r"}
+"""Factors that move together."""
 
 Sampler = Callable[[dict[str, Any]], tuple[Any, Any] | None]
 """Gives a sample of the scenario with this entry, if it can be drawn here."""
 
 
+def are_numbers(levels: Iterable[object]) -> bool:
+    return all(type(level) in (int, float) for level in levels)
+
+
 class Series(NamedTuple):
-    """The cells that one line joins: a scenario's."""
+    """The cells that one line joins, which differ in one factor alone."""
 
     name: str
     scenario: int
     places: list[int]
-    """In the grid, by rising n."""
+    """In the grid, by its rising levels."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Scene:
     series: Sequence[Series]
     tests: list[int]
     width: float = PAGE
+    x: str = "n"
+    """The factor that varies within a series."""
 
     @classmethod
     def of(
@@ -55,6 +65,54 @@ class Scene:
     @property
     def places(self) -> list[int]:
         return [place for series in self.series for place in series.places]
+
+    def level(self, place: int) -> Any:
+        return self.grid.snapshot.level(self.grid.cells[place], self.x)
+
+    def along(self, x: str | None = None) -> Self:
+        """By default n, or if that is fixed, the numeric factor that joins the most cells."""
+        factors = self.grid.snapshot.factors
+        if x is not None:
+            x = match_name(x, ["n", *factors], "factor")
+            return self if x == "n" else self._regrouped(x)
+        if len(set(self.sizes[self.places])) > 1:
+            return self
+        # A null scenario that lacks the factor does not rule it out.
+        telling = self.with_power().places or self.places
+        scenes = (self._regrouped(factor) for factor in self.grid.varying)
+        numeric = [scene for scene in scenes if are_numbers(map(scene.level, telling))]
+        return min([self, *numeric], key=lambda scene: len(scene.series))
+
+    def _regrouped(self, x: str) -> Self:
+        snapshot, cells, scene = self.grid.snapshot, self.grid.cells, replace(self, x=x)
+        others = [f for f in snapshot.factors if f not in (x, _TWINS.get(x), "label")]
+        groups: dict[tuple[Any, ...], dict[int, list[int]]] = {}
+        for place in self.places:
+            levels = tuple(snapshot.level(cells[place], factor) for factor in others)
+            groups.setdefault(levels, {}).setdefault(cells[place].n, []).append(place)
+        names = scenario_names(
+            [
+                dict(zip(others, levels, strict=True)) | {"label": self._label_of(by_size.values())}
+                for levels, by_size in groups.items()
+            ]
+        )
+        series = [
+            Series(
+                f"{name}, n = {n}".removeprefix(", "),
+                cells[own[0]].scenario,
+                sorted(own, key=scene.level) if are_numbers(map(scene.level, own)) else own,
+            )
+            for name, by_size in zip(names, groups.values(), strict=True)
+            for n, own in by_size.items()
+        ]
+        return replace(scene, series=series)
+
+    def _label_of(self, lines: Iterable[list[int]]) -> str | None:
+        """A label names a line unless it names one point of it. Matching nulls have none."""
+        scenarios = {self.grid.cells[place].scenario for line in lines for place in line}
+        labels = [self.grid.snapshot.levels[scenario].get("label") for scenario in scenarios]
+        given = list(filter(None, labels))
+        return given[0] if len(set(given)) == 1 and len(given) >= min(2, len(labels)) else None
 
     @cached_property
     def sizes(self) -> Array:

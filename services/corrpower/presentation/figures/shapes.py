@@ -1,6 +1,7 @@
-"""What the data and the coefficients look like."""
+"""What the data, the coefficients and the p-values look like."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ from matplotlib.lines import Line2D
 
 from corrpower.presentation.canvas import (
     BLUE,
+    GREY,
     MAX_PANELS,
     VERMILION,
     Key,
     Picture,
+    line_style,
     panels,
     styled,
 )
 from corrpower.presentation.figures.scene import Scene
+from corrpower_schema.measures import Array
 
 _BY_SIZE: list[dict[str, Any]] = [
     {"color": colour, "linestyle": dashes}
@@ -64,6 +68,29 @@ def distributions(scene: Scene) -> Figure | None:
         ticks = [tick for tick in (-0.5, 0, 0.5) if low <= tick <= high]
         panel.set(xlim=(low, high), ylim=(0, None), yticks=[])
         panel.set_xticks(ticks, map("{:g}".format, ticks))
+    return figure
+
+
+def p_values(scene: Scene, recompute: Callable[[int], Array], count: int) -> Figure | None:
+    """`recompute` gives [test, replicate] for a cell's number. An undefined p is never reached."""
+    if not (cells := [scene.grid.cells[place] for place in scene.places]):
+        return None
+    styles = [line_style(t) | {"lw": 1, "ms": 3} for t in scene.tests]
+    key: Key = {
+        scene.label(t): Line2D([], [], **s) for t, s in zip(scene.tests, styles, strict=True)
+    }
+    key["uniform"] = Line2D([], [], color=GREY, lw=0.7)
+    x = f"p-value, in the first {count:,} replicates"
+    titles = list(map(scene.grid.cell_name, cells))
+    figure, axes = panels(titles, scene.width, 1.35, x, "Share at or below", key)
+    steps = np.linspace(0, 1, 501)
+    for panel, cell in zip(axes, cells, strict=True):
+        panel.plot([0, 1], [0, 1], color=GREY, lw=0.7)
+        for t, own, style in zip(scene.tests, recompute(cell.number), styles, strict=True):
+            shares = np.sort(own).searchsorted(steps, "right") / count
+            panel.plot(steps, shares, markevery=(10 + 23 * t % 125, 125), **style)
+        panel.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
+        panel.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
     return figure
 
 
