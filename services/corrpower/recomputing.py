@@ -66,6 +66,15 @@ def _work(cell: Snapshot, first: int | None) -> Work:
         )
     check_streams()
     planned, ((_, scenario, n, _),) = cell.spec["replicates"], cell.cells
+    try:
+        catalog().scenario(cell.entries[scenario])
+        for test in cell.tests:
+            catalog().test(test.entry)
+    except InputError as error:
+        raise InputError(
+            "replicates are computed again here, which takes the study's plug-ins, and cannot be "
+            f"done for plain functions, since a study does not store them ({error})"
+        ) from None
     count = planned if first is None else first
     if not (isinstance(count, int) and 1 <= count <= planned):
         raise InputError(f"must be from 1 to {planned}, got {shown(first)}", "first")

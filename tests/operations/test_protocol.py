@@ -5,7 +5,7 @@ from scipy import stats
 
 import corrpower
 from tests.support.service import Service
-from tests.support.specs import NULL, counts, spec
+from tests.support.specs import NULL, counts, spec, with_intervals
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +43,12 @@ def test_a_study_gives_the_results_of_a_run(lab):
     assert ours.compare(alpha=0.01) == theirs.compare(alpha=0.01)
     assert lab.comparison(study_id, "dcor", 0.01) == theirs.compare("dcor", alpha=0.01)
     assert ours.distributions().equals(theirs.distributions())
+
+
+def test_intervals_other_nulls_and_formulas_give_the_results_of_a_run(lab):
+    ours, theirs = lab.results(finished(lab, with_intervals())), corrpower.run(with_intervals())
+    assert ours.rows == [pytest.approx(row, rel=1e-9) for row in theirs.rows]
+    assert ours.replicate_rows(1) == theirs.replicate_rows(1)
 
 
 def test_check_stores_nothing(lab):

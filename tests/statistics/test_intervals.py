@@ -96,6 +96,19 @@ def test_coverage_and_the_populations_coefficients():
     assert table.rmse[2] == pytest.approx(0.75 / 7, abs=0.003)
 
 
+def test_coverage_under_an_elliptical_t():
+    """Fisher's variance is too small by 1 + 2 / (df - 4), so it tends to cover 0.89."""
+    scenario = {
+        "model": "formulas",
+        "draw": {"a": "normal", "b": "normal", "w": {"name": "chi_square", "df": 8}},
+        "x": "a / sqrt(w / 8)",
+        "y": "(0.5 * a + sqrt(0.75) * b) / sqrt(w / 8)",
+    }
+    tests = {"name": "pearson", "interval": ["fisher", "adf"]}
+    rows = corrpower.run(spec(n=200, replicates=40_000, tests=tests, scenarios=scenario)).rows
+    assert [row["coverage"] for row in rows] == pytest.approx([0.90, 0.94], abs=0.007)
+
+
 def test_each_measures_error_is_its_spread_over_seeds():
     tests = {"name": "pearson", "interval": ["fisher", "bca"], "resamples": 200}
     document = spec(n=15, replicates=512, tests=tests, scenarios=HALF | {"outliers": 1})

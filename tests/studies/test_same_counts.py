@@ -17,7 +17,7 @@ from corrpower_worker.catalog import catalog
 from tests.support.programs import skip_unless_posix
 from tests.support.servers import eventually
 from tests.support.service import CORRPOWER, PLUGINS, cli, interruptible
-from tests.support.specs import NULL, counts, spec
+from tests.support.specs import NULL, counts, spec, with_intervals
 
 EVERY_TEST = [catalog().typical(name).entry() for name in catalog().tests]
 
@@ -33,6 +33,18 @@ def test_workers_and_chunk_size_do_not_matter(monkeypatch):
     second = corrpower.run(spec(tests=EVERY_TEST, name="other"), workers=2)
     assert first.id != second.id
     assert counts(first) == counts(second)
+
+
+def test_intervals_other_nulls_and_formulas_keep_their_results(monkeypatch):
+    """Sums of floats are added in another order, so they agree only to their rounding."""
+    whole = with_intervals()
+    expected = [pytest.approx(row, rel=1e-9) for row in corrpower.run(whole, workers=1).rows]
+    monkeypatch.setenv("CORRPOWER_CHUNK_SECONDS", "0.001")
+    assert corrpower.run(whole | {"name": "in small chunks"}, workers=2).rows == expected
+    begun = corrpower.run(with_intervals(replicates=70, tests=whole["tests"][:1]))
+    with corrpower.connect() as lab:
+        lab.wait(lab.extend(begun.id, {"replicates": 300, "tests": whole["tests"][1:]}).id)
+        assert lab.results(begun.id).rows == expected
 
 
 def test_other_cells_tests_and_alphas_do_not_matter():

@@ -18,6 +18,18 @@ def spec(**changes):
     } | changes
 
 
+def with_intervals(**changes):
+    tests = [
+        {"name": "pearson", "interval": ["fisher", "adf", "percentile", "bca"], "resamples": 99},
+        {"name": "kendall", "interval": "bca", "resamples": 99, "against": 0.2},
+        {"name": "spearman", "within": 0.6},
+    ]
+    skewed = {"name": "fleishman", "skewness": 2, "kurtosis": 7}
+    formulas = {"draw": {"a": "normal", "b": skewed}, "x": "a", "y": "a + 2 * b"}
+    scenarios = [NULL | {"rho": 0.5, "distribution": skewed}, {"model": "formulas", **formulas}]
+    return spec(n=15, tests=tests, scenarios=scenarios) | changes
+
+
 def study_of(source, **limits):
     with Studies(Settings(**limits)) as studies:
         return studies.prepare(source)[0]

@@ -75,7 +75,7 @@ def p_values(scene: Scene, recompute: Callable[[int], Array], count: int) -> Fig
     """`recompute` gives [test, replicate] for a cell's number. An undefined p is never reached."""
     if not (cells := [scene.grid.cells[place] for place in scene.places]):
         return None
-    styles = [line_style(t) | {"lw": 1, "ms": 3} for t in scene.tests]
+    styles: list[dict[str, Any]] = [line_style(t) | {"lw": 1, "ms": 3} for t in scene.tests]
     key: Key = {
         scene.label(t): Line2D([], [], **s) for t, s in zip(scene.tests, styles, strict=True)
     }
