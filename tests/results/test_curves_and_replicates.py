@@ -38,6 +38,15 @@ def test_the_replicates_give_the_studys_own_summaries():
         results.replicates(0, 301)
 
 
+def test_a_sample_has_the_interval_of_its_replicate():
+    results = corrpower.run(with_intervals())
+    row = results.replicate_rows(1, first=8)[-9]  # Kendall's eighth
+    with corrpower.connect() as lab:
+        sample = lab.sample(results.id, 1, 7)
+    assert sample.outcomes[4].interval == pytest.approx((row["ci_low"], row["ci_high"]))
+    assert "95% interval = {} to {}".format(*sample.outcomes[4].interval) in sample.to_csv()
+
+
 def test_a_functions_replicates_are_refused_with_the_reason():
     results = corrpower.run(spec(tests=[lambda x, y: 0.5], replicates=5), workers=1)
     with pytest.raises(ValueError, match="plain functions"):

@@ -70,11 +70,12 @@ def figure(
     where: Where,
     baseline: str | None,
     alpha: float | None,
+    x: str | None,
 ) -> Answer:
     from corrpower.presentation.canvas import to_bytes
 
     found = studies.for_figure(study_id, name, where, alpha)
-    drawn = found.plot(name, where=where, baseline=baseline)
+    drawn = found.plot(name, where=where, baseline=baseline, x=x)
     return Answer(to_bytes(drawn, format), IMAGES[format], _saved_as(found, f".{format}"))
 
 

@@ -98,10 +98,14 @@ async def figure(
     where: Filters = None,
     baseline: str | None = None,
     alpha: float | None = None,
+    x: str | None = None,
 ) -> Response:
-    """`power`, `type_i_error`, `trade_off`, `pairwise`, `scenarios` or `distributions`."""
+    """`power`, `type_i_error`, `coverage` or `width` over the factor `x`; or `trade_off`,
+    `pairwise`, `scenarios`, `distributions` or `p_values`."""
     filters = read_filters(where or [])
-    return await _answer(request, answers.figure, study_id, name, format, filters, baseline, alpha)
+    return await _answer(
+        request, answers.figure, study_id, name, format, filters, baseline, alpha, x
+    )
 
 
 @router.get("/sample", response_model=Sample)

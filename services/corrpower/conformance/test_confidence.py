@@ -52,7 +52,7 @@ def test_an_interval_does_not_depend_on_its_batch(entry: dict[str, Any]) -> None
 
 
 def test_it_covers_zero_under_independence(entry: dict[str, Any]) -> None:
-    low, high = _limits(entry, batch_of(*draw("normal", 600, 50)), 0.05)
+    low, high = _limits(entry, batch_of(*draw("normal", 3000, 50)), 0.05)
     assert 0.9 < np.mean((low <= 0) & (high >= 0)) < 0.985
 
 

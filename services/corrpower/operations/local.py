@@ -214,7 +214,9 @@ class Studies(Operations):
         ):
             _require_this_engine(study)
         work = Work(study.spec["seed"], None, scenario, n, replicate, replicate + 1, [], {})
-        return draw_sample(work, cell, study.tests, self.catalog, self.foresee)
+        return draw_sample(
+            work, cell, study.spec["alpha"][0], study.tests, self.catalog, self.foresee
+        )
 
     def cancel(self, study_id: str) -> StudyStatus:
         with self.database.write() as connection:

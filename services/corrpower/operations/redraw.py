@@ -13,7 +13,12 @@ from corrpower_worker.execution.counting import batches
 
 
 def draw_sample(
-    work: Work, cell: int, tests: list[dict[str, Any]], catalog: FullCatalog, foresee: Foresee
+    work: Work,
+    cell: int,
+    alpha: float,
+    tests: list[dict[str, Any]],
+    catalog: FullCatalog,
+    foresee: Foresee,
 ) -> Sample:
     in_full = Level.of(0.5, 0)  # no shortcut helps with a p-value
     foresee(sum(catalog.test(test["entry"]).seconds(work.n, in_full) for test in tests))
@@ -26,7 +31,14 @@ def draw_sample(
             evidence = catalog.test(test["entry"]).examine(batch, known)
             if not math.isnan(statistic := float(evidence.statistics[0])):
                 outcome.statistic, outcome.p_value = statistic, float(evidence.pvalues()[0])
+            if (limits := evidence.interval(alpha)) and not math.isnan(limits[0][0]):
+                outcome.interval = float(limits[0][0]), float(limits[1][0])
     data = {"x": x[0].tolist(), "y": y[0].tolist()}
     return Sample(
-        cell=cell, replicate=work.start, scenario=work.scenario, outcomes=outcomes, **data
+        cell=cell,
+        alpha=alpha,
+        replicate=work.start,
+        scenario=work.scenario,
+        outcomes=outcomes,
+        **data,
     )

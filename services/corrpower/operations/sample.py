@@ -10,11 +10,14 @@ class SampleResult(BaseModel):
     statistic: float | None
     """None where the test is undefined."""
     p_value: float | None
+    interval: tuple[float, float] | None = None
 
 
 class Sample(BaseModel):
     cell: int
     replicate: int
+    alpha: float
+    """The intervals have the level 1 - alpha."""
     scenario: dict[str, Any]
     x: list[float]
     y: list[float]
@@ -27,5 +30,8 @@ class Sample(BaseModel):
             # Without commas, so that a spreadsheet keeps a label inside the comment's own cell.
             label = outcome.test.replace(",", "").replace(";", "")
             found = f"statistic = {outcome.statistic}  p = {outcome.p_value}"
+            if outcome.interval:
+                low, high = outcome.interval
+                found += f"  {100 * (1 - self.alpha):g}% interval = {low} to {high}"
             lines.append(f"# {label}: {'undefined' if outcome.p_value is None else found}")
         return "\n".join([*lines, "x,y", *map("{!r},{!r}".format, self.x, self.y)]) + "\n"
