@@ -1,6 +1,6 @@
 """What is true of a scenario, and what that means for one test."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -16,16 +16,18 @@ class Population:
     """The target: X and Y after their measurement, but before outliers."""
 
     independent: bool
+    """Given the true covariates, if there are any."""
     r: float | None
-    """Their correlation, if it exists."""
+    """Their correlation, if it exists; with covariates, the partial one as measured."""
     direction: int = 0
     """1 or -1 where the relationship is monotone."""
     measured: bool = False
     """Whether `independent` was found on a large sample, and not from the model's structure."""
     r_error: float = 0.0
     """The standard error of r, or of cut points that were measured."""
-    samples: Callable[[], tuple[Any, Any]] | None = None
-    """Large samples of X and Y, one to a row; None where symmetry makes every coefficient zero."""
+    samples: Callable[[], Sequence[Any]] | None = None
+    """Large samples of X, Y and any covariates, one to a row; None where symmetry makes every
+    coefficient zero."""
 
 
 Coefficient = Callable[[Population], tuple[float, float]]
@@ -40,6 +42,8 @@ class Sampling:
     normal: bool
     """Whether at least one variable is."""
     tied: bool
+    covariates: int = 0
+    """If there are any, `independent` is given them as they are measured."""
 
 
 class Truth(NamedTuple):

@@ -29,7 +29,7 @@ def matching_null(
         return scenario.tuned(test.coefficient, value)
     null = scenario.matching_null(spec.hypothesis)
     # Measurement can give a would-be null a correlation of its own.
-    return null if null and not null.population().r else None
+    return null if null and (null.population().independent or not null.population().r) else None
 
 
 def _number(key: str) -> int:
@@ -39,6 +39,8 @@ def _number(key: str) -> int:
 def cells_of(
     scenario: ScenarioDeclaration, key: str, spec: StudySpec, tests: Sequence[TestDeclaration]
 ) -> Iterator[Cell]:
+    for test in tests if scenario.covariate_count else ():
+        test.check_covariates()
     population = scenario.population()
     null = scenario.matching_null(spec.hypothesis)
     sampling = scenario.sampling(null) if null else None
@@ -54,7 +56,7 @@ def cells_of(
         # A cell that is uncorrelated but dependent is its own null, and nothing is exact there.
         dependent_null = truth.on_edge and not population.independent
         own = sampling if sampling and sampling.independent and not dependent_null else None
-        by_ranks = own and test.rank_based and not own.tied
+        by_ranks = own and test.rank_based and not (own.tied or own.covariates)
         found.append((truth._replace(null_key=_ANY_CONTINUOUS_NULL if by_ranks else null_key), own))
     for n in spec.n:
         truths = [

@@ -49,6 +49,7 @@ class TestDeclaration(Section):
     """Whether time or memory grows with the square of n, which lowers the largest n."""
     rank_based: ClassVar[bool] = False
     """Whether it sees ranks alone."""
+    controls_covariates: ClassVar[bool] = False
     coefficient_range: ClassVar[tuple[float, float] | None] = None
     """The bounds of the statistic, if it has any."""
     example: ClassVar[dict[str, Any]] = {}
@@ -60,6 +61,13 @@ class TestDeclaration(Section):
 
     def max_n(self, limits: Limits) -> int:
         return min(limits.max_n, limits.max_n_quadratic) if self.quadratic else limits.max_n
+
+    def check_covariates(self) -> None:
+        """Refuses data with covariates, unless it can control for them."""
+        if not self.controls_covariates:
+            raise InputError(
+                f"{self.name} cannot control for covariates; pearson, spearman and rankit can"
+            )
 
     @property
     def correlation_tested(self) -> Literal["values", "ranks"] | None:
@@ -155,6 +163,11 @@ class ScenarioDeclaration(Section):
     def tuned(self, coefficient: Coefficient, value: float) -> Self | None:
         """The same with the coefficient at this value, if the model can put it there."""
         return None
+
+    @property
+    def covariate_count(self) -> int:
+        """How many covariates its data sets have, for which each test must control."""
+        return 0
 
     def normal_theory(self) -> tuple[float, int] | None:
         """The observed (partial) correlation and the number of covariates, if the data as

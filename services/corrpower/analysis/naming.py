@@ -24,8 +24,14 @@ def phrase(levels: Levels) -> str:
 
 
 def varying_factors(scenarios: Sequence[Levels]) -> list[str]:
-    factors = dict.fromkeys(factor for own in scenarios for factor in own)
+    factors = stated(dict.fromkeys(factor for own in scenarios for factor in own), scenarios)
     return [f for f in factors if len({own.get(f) for own in scenarios}) > 1]
+
+
+def stated(factors: Iterable[str], scenarios: Iterable[Levels]) -> list[str]:
+    """Without rho where it only follows from r."""
+    follows = all(own.get("r") is not None for own in scenarios if own.get("rho") is not None)
+    return [factor for factor in factors if factor != "rho" or not follows]
 
 
 def scenario_names(scenarios: Sequence[Levels]) -> list[str]:

@@ -23,7 +23,7 @@ def draw_sample(
     in_full = Level.of(0.5, 0)  # no shortcut helps with a p-value
     foresee(sum(catalog.test(test["entry"]).seconds(work.n, in_full) for test in tests))
     scenario = catalog.scenario(work.scenario)
-    x, y = scenario.replicates(work.seed, work.n, work.start, work.stop)
+    x, y, *covariates = scenario.variables(work.seed, work.n, work.start, work.stop)[:, 0].tolist()
     outcomes = [SampleResult(test=test["label"], statistic=None, p_value=None) for test in tests]
     for batch in batches(work, scenario, 1.0):
         known: Findings = {}
@@ -33,7 +33,7 @@ def draw_sample(
                 outcome.statistic, outcome.p_value = statistic, float(evidence.pvalues()[0])
             if (limits := evidence.interval(alpha)) and not math.isnan(limits[0][0]):
                 outcome.interval = float(limits[0][0]), float(limits[1][0])
-    data = {"x": x[0].tolist(), "y": y[0].tolist()}
+    data = {"x": x, "y": y, "covariates": covariates}
     return Sample(
         cell=cell,
         alpha=alpha,

@@ -21,6 +21,8 @@ class Sample(BaseModel):
     scenario: dict[str, Any]
     x: list[float]
     y: list[float]
+    covariates: list[list[float]] = []
+    """As measured; each is as long as x."""
     outcomes: list[SampleResult]
 
     def to_csv(self) -> str:
@@ -34,4 +36,6 @@ class Sample(BaseModel):
                 low, high = outcome.interval
                 found += f"  {100 * (1 - self.alpha):g}% interval = {low} to {high}"
             lines.append(f"# {label}: {'undefined' if outcome.p_value is None else found}")
-        return "\n".join([*lines, "x,y", *map("{!r},{!r}".format, self.x, self.y)]) + "\n"
+        lines.append(",".join(["x", "y", *(f"c{k + 1}" for k in range(len(self.covariates)))]))
+        rows = zip(self.x, self.y, *self.covariates, strict=True)
+        return "\n".join([*lines, *(",".join(map(repr, row)) for row in rows)]) + "\n"

@@ -10,7 +10,7 @@ import numpy as np
 
 from corrpower.aggregator.design import Where, level_text
 from corrpower.aggregator.snapshot import Row
-from corrpower.analysis.naming import ranking, scenario_names
+from corrpower.analysis.naming import ranking, scenario_names, stated
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import match_name, shown
 
@@ -159,6 +159,8 @@ def pivot(
         raise InputError("a column can go down or across, and only once")
     apart = [name for name in ("alpha", "kind") if name not in down + across]
     free = [name for name in dimensions if name not in down + across + apart]
+    if "r" in dimensions and {*across} - {"test", "n", "alpha", "kind"}:
+        free = stated(free, rows)  # rho would give each column a line of its own
     if "label" in free:
         rows, free = _named(rows, free)
     ranks = {name: ranking(row[name] for row in rows) for name in (*down, *across, *free)}

@@ -100,8 +100,8 @@ class CorrelationTest(AssociationTest):
             raise InputError(f"no correlation exists here for {self.name} to estimate")
         if self.of_values or not population.samples:
             return population.r or 0.0, population.r_error
-        x, y = population.samples()
-        batch = Batch(x, y, np.arange(len(x)), Source(0, "population"))
+        x, y, *covariates = population.samples()
+        batch = Batch(x, y, np.arange(len(x)), Source(0, "population"), covariates)
         if np.isnan(values := self.evidence(batch, {}).statistics).all():
             return 0.0, 0.0
         # A coefficient of n values is biased by up to about 1 / n.

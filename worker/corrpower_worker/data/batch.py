@@ -1,6 +1,6 @@
 """Data sets of one size that are tested together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -37,12 +37,34 @@ class Source:
 class Batch:
     """Replicates in which neither variable is constant."""
 
-    def __init__(self, x: Floats, y: Floats, replicates: Ints, source: Source) -> None:
+    def __init__(
+        self,
+        x: Floats,
+        y: Floats,
+        replicates: Ints,
+        source: Source,
+        covariates: Sequence[Floats] = (),
+    ) -> None:
         self.x, self.y = Variable(x), Variable(y)
         self.size, self.n = len(x), int(x.shape[1])
         self.rows = np.arange(self.size)
         self.replicates = replicates
         self.source = source
+        self.covariates = covariates
+        """Each is shaped as x is."""
+
+    @lazy
+    def all_values(self) -> Floats:
+        """[variable, row, observation] of x, y and the covariates."""
+        return np.stack([self.x.values, self.y.values, *self.covariates])
+
+    @lazy
+    def all_ranks(self) -> Ints:
+        """Likewise, with 2 midrank - 1 for each value."""
+        ranks = np.empty((2 + len(self.covariates), self.size, self.n), np.int64)
+        for own, v in zip(ranks, [self.x, self.y, *map(Variable, self.covariates)], strict=True):
+            np.put_along_axis(own, v.order, v.below + v.up_to, axis=1)
+        return ranks
 
     @lazy
     def pairing(self) -> Positions:

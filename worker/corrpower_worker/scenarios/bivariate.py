@@ -1,4 +1,6 @@
 import math
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Annotated, Any, ClassVar, Self
 
@@ -7,13 +9,14 @@ from pydantic import Field, model_validator
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import Number
-from corrpower_schema.truth import Coefficient, Hypothesis
+from corrpower_schema.truth import Coefficient, Hypothesis, Sampling
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios import prose
+from corrpower_worker.scenarios.covariates import Covariates, NoneIfZero
 from corrpower_worker.scenarios.margins import NORMAL, Df, Margin, Skewness, log_sd
 from corrpower_worker.scenarios.measurement import normal_cuts
-from corrpower_worker.scenarios.options import Pair
+from corrpower_worker.scenarios.options import Optional, Pair
 from corrpower_worker.scenarios.quadrature import Score
 from corrpower_worker.scenarios.scenario import Scenario
 from corrpower_worker.scenarios.tuning import LARGEST_RHO, rho_for
@@ -37,6 +40,8 @@ class Bivariate(Scenario):
     """The correlation that would be observed, after margins and measurement."""
     rho: _Correlation | None = None
     """Instead of `r`: the correlation of the normal variables underneath."""
+    covariates: Annotated[Covariates | None, Optional, NoneIfZero] = None
+    """The tests control for them, and `r` and `rho` are partial correlations."""
     df: Df = 10
     """Of the t distribution."""
     skewness: Skewness = 2.1
@@ -47,6 +52,26 @@ class Bivariate(Scenario):
         if self.r is None and self.rho is None:
             raise InputError("give the correlation: `r` as observed, or `rho` underneath", "r")
         return self
+
+    @model_validator(mode="after")
+    def _can_have_covariates(self) -> Self:
+        if not self.covariates:
+            return self
+        if self.range_restriction:
+            cause = "range restriction would change their distribution too; use one or the other"
+        elif self.dependence != "kept":
+            cause = "removing the dependence would part Y from them too; the null is `rho: 0`"
+        elif not all(margin.monotone for margin in self._margins):
+            cause = (
+                "this Fleishman cubic is not monotone, so a partial correlation has no direction"
+            )
+        else:
+            return self
+        raise InputError(cause, "covariates")
+
+    @property
+    def covariate_count(self) -> int:
+        return self.covariates.count if self.covariates else 0
 
     def check(self) -> None:
         if self.r is not None and self.rho is not None:
@@ -79,7 +104,8 @@ class Bivariate(Scenario):
         return super().entry() | {"rho": self._rho}
 
     def block(self) -> dict[str, Any]:
-        return {k: v for k, v in super().block().items() if k != "rho" or self.r is None}
+        derived = "rho" if self.rho is None else "r"
+        return {key: value for key, value in super().block().items() if key != derived}
 
     def identity(self) -> dict[str, Any]:
         return {k: v for k, v in super().identity().items() if k not in {"r", *self._unused}}
@@ -104,25 +130,35 @@ class Bivariate(Scenario):
         apart = self.dependence == "removed" and self.outliers and all(self.outliers.shifts)
         return self._like(0.0).model_copy(update={"dependence": "removed" if apart else "kept"})
 
+    def sampling(self, null: Self) -> Sampling:
+        found = super().sampling(null)
+        if not (given := self.covariates):
+            return found
+        controlled = given.reliability == 1 or not given.confound
+        return replace(found, independent=found.independent and controlled, covariates=given.count)
+
     def family(self) -> dict[str, Any]:
         return self._at(0.0).identity()
 
     def tuned(self, coefficient: Coefficient, value: float) -> Self | None:
         if self.dependence != "kept":
             return None
+        if self.r is not None:
+            with suppress(InputError):  # out of reach, which a rank coefficient may not be
+                same_r = self.model_copy(update={"r": value, "rho": None})
+                if coefficient(same_r.population())[0] == value:
+                    return same_r
         rho = rho_for(lambda rho: coefficient(self._at(rho).population()), value)
-        return None if rho is None else self._like(rho, value)
+        return None if rho is None else self._like(rho)
 
     def _at(self, rho: float) -> Self:
         return self.model_copy(update={"rho": rho, "r": None})
 
-    def _like(self, rho: float, near: float | None = None) -> Self:
-        """At this rho, and with an `r` if this one has: `near`, if that is what comes out."""
+    def _like(self, rho: float) -> Self:
+        """At this rho, and with an `r` if this one has."""
         if self.r is None:
             return self._at(rho)
-        r, error = self._observed(rho)
-        r = near if near is not None and abs(r - near) <= 2 * error + 1e-5 else round(r, 4) + 0.0
-        return self.model_copy(update={"rho": rho, "r": r})
+        return self.model_copy(update={"rho": rho, "r": round(self._observed(rho)[0], 4) + 0.0})
 
     def _observed(self, rho: float) -> tuple[float, float]:
         """The r that this rho gives while the dependence is kept, and its standard error."""
@@ -143,14 +179,20 @@ class Bivariate(Scenario):
             return self.r
         if (r := super().observed_r) is not None or self.range_restriction:
             return r
+        given = self.covariates
+        if self.independent and not (given and given.confound):
+            return 0.0 if all(self.finite_variances) else None
         x, y = (_score(self._at(0.0), variable) for variable in (0, 1))
-        r = x.correlation(y, self._rho) if x and y else math.nan
-        return (r if self._rho else 0.0) if math.isfinite(r) else None
+        if not (x and y):
+            return None
+        r = x.correlation(y, given.total(self._rho) if given else self._rho)
+        r = given.partial(r, x.slope, y.slope) if given else r
+        return r if math.isfinite(r) else None
 
     def normal_theory(self) -> tuple[float, int] | None:
         if not all(self.normal_margins) or self.reshaped or self.has_outliers:
             return None
-        return (self.observed_r or 0.0) if self.dependence == "kept" else 0.0, 0
+        return (self.observed_r or 0.0) if self.dependence == "kept" else 0.0, self.covariate_count
 
     @property
     def normal_margins(self) -> tuple[bool, bool]:
@@ -167,7 +209,7 @@ class Bivariate(Scenario):
     @property
     def exact_r(self) -> float | None:
         x, y = self._margins
-        if x != y or not x.is_own or not all(self.finite_variances):
+        if self.covariates or x != y or not x.is_own or not all(self.finite_variances):
             return None
         if x.skewness:
             variance = log_sd(x.skewness) ** 2
@@ -175,11 +217,16 @@ class Bivariate(Scenario):
         return self._rho * _t_attenuation(x.df) if x.df else self._rho
 
     def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+        x, y, *_ = self.draw_all(random, shape)
+        return x, y
+
+    def draw_all(self, random: Randomness, shape: Shape) -> list[Floats]:
         x, rho = random.normals(shape), self._rho
         y = rho * x + math.sqrt(1 - rho**2) * random.normals(shape)
+        x, y, *total = self.covariates.mixed_in(x, y, random) if self.covariates else (x, y)
         x, y = self.as_measured(x, 0, random), self.as_measured(y, 1, random)
         x_margin, y_margin = self._margins
-        return _reshape(x, x_margin, random), _reshape(y, y_margin, random)
+        return [_reshape(x, x_margin, random), _reshape(y, y_margin, random), *total]
 
 
 @lru_cache(maxsize=2048)
@@ -188,7 +235,7 @@ def _rho_beneath(scenario: Bivariate) -> float:
     if (rho := rho_for(scenario._observed, scenario.r)) is None:
         low, high = (scenario._observed(side * LARGEST_RHO)[0] for side in (-1, 1))
         raise InputError(
-            f"{scenario.r:g} is out of reach: with these margins and this measurement, r lies "
+            f"{scenario.r:g} is out of reach: with these margins and options, r lies "
             f"between {math.ceil(low * 1000) / 1000:g} and {math.floor(high * 1000) / 1000:g}",
             "r",
         )
@@ -200,8 +247,7 @@ def _score(scenario: Bivariate, variable: int) -> Score | None:
     """The variable as measured, unless that takes more than one integral."""
     margin, reliability = scenario._margins[variable], scenario.reliability_of(variable)
     if scenario.is_cut(variable):
-        cuts = partial(normal_cuts, scenario, variable)
-        return Score.of(cuts, math.sqrt(reliability)) if margin == NORMAL else None
+        return _cut_score(scenario, variable) if margin == NORMAL else None
     if not scenario.finite_variances[variable]:
         return None
     if margin.df or margin == NORMAL:
@@ -209,6 +255,16 @@ def _score(scenario: Bivariate, variable: int) -> Score | None:
     if scenario.pilot_margin(variable):
         return Score.of(margin.from_normal, math.sqrt(reliability))
     return Score.of(margin.from_normal).scaled(math.sqrt(reliability))
+
+
+def _cut_score(scenario: Bivariate, variable: int) -> Score | None:
+    cuts, count = partial(normal_cuts, scenario, variable), scenario.items_of(variable)
+    if count == 1 or not (scenario.likert and scenario.likert.of(variable)):
+        return Score.of(cuts, math.sqrt(scenario.reliability_of(variable)))
+    if any(pair and pair.of(variable) for pair in (scenario.floor, scenario.ceiling)):
+        return None
+    item = Score.of(cuts, math.sqrt(scenario.item_reliability(variable)))
+    return item.scaled(math.sqrt(count / (1 + (count - 1) * item.correlation(item, 1))))
 
 
 def _t_attenuation(df: float) -> float:

@@ -50,6 +50,7 @@ class Formulas(Scenario):
     pointwise = True
     key_hints: ClassVar[dict[str, str]] = {
         "noise rho r strength noise_sd": "put it under `parameters`, and use it in a formula",
+        "covariates": "only `model: bivariate` has covariates",
     }
     terms = prose.FORMULAS
     example: ClassVar[dict[str, Any]] = {

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from corrpower_schema.errors import InputError
 from corrpower_worker.arrays import Bools, Floats
+from corrpower_worker.data.normal import normals
 from corrpower_worker.data.randomness import EvenRandomness, Randomness, Shape, WeightedRandomness
 from corrpower_worker.scenarios.model import Model
 from corrpower_worker.scenarios.options import Pair
@@ -68,9 +69,17 @@ class Measurement:
                 raise InputError(f"this needs a standard deviation, and {name} has none", option)
             return float(values.std())
 
-        if 0 < (reliability := scenario.added_reliability(variable)) < 1:
-            error_sd = sd("reliability") * (1 / reliability - 1) ** 0.5
-            values = add(lambda v, random: v + error_sd * random.normals(v.shape))
+        reliability, items = scenario.added_reliability(variable), scenario.items_of(variable)
+        error_sd = sd("reliability") * (1 / reliability - 1) ** 0.5 if reliability < 1 else 0.0
+        categories = scenario.likert and scenario.likert.of(variable)
+        if categories and items > 1:
+            item_sd = error_sd * items**0.5
+            one_item = values + item_sd * random.normals(values.shape)
+            cuts = np.quantile(one_item, _shares_below(categories))
+            values = add(partial(_sum_score, items, item_sd, cuts))
+            self.finite[variable] = True
+        elif error_sd or items > 1:
+            values = add(lambda v, random: items * (v + error_sd * random.normals(v.shape)))
         floor, ceiling = setting(scenario.floor), setting(scenario.ceiling)
         if floor or ceiling:
             low, high = np.quantile(values, [floor, 1 - ceiling], method="inverted_cdf")
@@ -78,7 +87,7 @@ class Measurement:
                 lambda v, _: v.clip(low if floor else -np.inf, high if ceiling else np.inf)
             )
             self.finite[variable] |= bool(floor and ceiling)
-        if categories := scenario.likert and scenario.likert.of(variable):
+        if categories and items == 1:
             values = add(partial(_categorize, np.quantile(values, _shares_below(categories))))
             self.finite[variable] = True
         if scenario.outliers and scenario.outliers.shifts[variable]:
@@ -87,21 +96,22 @@ class Measurement:
             raise InputError(f"{name} would be constant, or too large or too small to work with")
         return values
 
-    def target(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+    def target(self, random: Randomness, shape: Shape) -> list[Floats]:
+        """The variables of `draw_all`, as measured."""
         return self._observed(self._selected(random, shape), random)
 
-    def weighted(self, random: WeightedRandomness) -> tuple[Floats, Floats, Floats]:
+    def weighted(self, random: WeightedRandomness) -> tuple[list[Floats], Floats]:
         """The target population as points with weights, which are 0 outside a restricted range."""
-        sample = list(self._scenario.draw(random, random.shape))
+        sample = self._scenario.draw_all(random, random.shape)
         random.wide = False
         kept = self._in_range(sample) if self._scenario.range_restriction else 1
-        return *self._observed(sample, random), random.weights * kept
+        return self._observed(sample, random), random.weights * kept
 
-    def _observed(self, sample: list[Floats], random: Randomness) -> tuple[Floats, Floats]:
+    def _observed(self, sample: list[Floats], random: Randomness) -> list[Floats]:
         for variable, steps in enumerate(self._steps):
             for step in steps:
                 sample[variable] = step(sample[variable], random)
-        return sample[0], sample[1]
+        return sample
 
     def contaminated(self, x: Floats, y: Floats, random: Randomness) -> tuple[Floats, Floats]:
         if not (outliers := self._scenario.outliers):
@@ -113,7 +123,7 @@ class Measurement:
 
     def _selected(self, random: Randomness, shape: Shape) -> list[Floats]:
         if not self._scenario.range_restriction:
-            return list(self._scenario.draw(random, shape))
+            return self._scenario.draw_all(random, shape)
         parts, missing = [], shape[0] * shape[1]
         while missing > 0:
             sample = list(self._scenario.draw(random, shape))
@@ -130,6 +140,14 @@ def normal_cuts(scenario: Model, variable: int, z: Floats) -> Floats:
     if categories := scenario.likert and scenario.likert.of(variable):
         return _categorize(ndtri(_shares_below(categories)).clip(low, high), z.clip(low, high))
     return np.asarray(z.clip(low, high))
+
+
+def _sum_score(items: int, sd: float, cuts: Floats, true: Floats, random: Randomness) -> Floats:
+    total = np.zeros(true.shape)
+    for _ in range(items):
+        # Random even for a reference sample, whose dimensions are too few for so many.
+        total += _categorize(cuts, true + sd * normals(random, true.shape))
+    return total
 
 
 def _shares_below(categories: int | tuple[float, ...]) -> Floats:

@@ -2,8 +2,11 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+from pydantic import model_validator
+
+from corrpower_schema.errors import InputError
 from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.fields import Choice, Text
 from corrpower_worker.arrays import Floats
@@ -11,6 +14,7 @@ from corrpower_worker.data.randomness import Randomness, Shape
 from corrpower_worker.scenarios import prose
 from corrpower_worker.scenarios.options import (
     Categories,
+    Items,
     Optional,
     OptionalPair,
     Outliers,
@@ -34,6 +38,8 @@ class Model(ScenarioDeclaration):
     """The share at the top of X that is kept, or `{variable, low, high}`."""
     reliability: Annotated[Pair[Reliability] | None, Optional, OptionalPair] = None
     """The share of the observed variance that is not normal measurement error."""
+    items: Annotated[Pair[Items] | None, Optional, OptionalPair] = None
+    """Makes a variable the sum of so many parallel items, each of which `likert` cuts."""
     floor: Annotated[Pair[Share] | None, Optional, OptionalPair] = None
     """The share of the population that gets the lowest score."""
     ceiling: Annotated[Pair[Share] | None, Optional, OptionalPair] = None
@@ -43,12 +49,29 @@ class Model(ScenarioDeclaration):
     dependence: Annotated[Literal["kept", "removed", "removed_before_outliers"], Choice] = "kept"
     """`removed` takes X and Y from separate samples, each with its own outliers."""
 
+    @model_validator(mode="after")
+    def _items_can_differ(self) -> Self:
+        for variable, name in enumerate("XY"):
+            if self.items_of(variable) == 1:
+                continue
+            if self.pilot_margin(variable):
+                raise InputError(f"{name} has a pilot margin, which is already a score", "items")
+            if not (self.reliability and self.reliability.of(variable)):
+                raise InputError(f"give the `reliability` of the sum of {name}'s items", "items")
+        return self
+
     def identity(self) -> dict[str, Any]:
-        return {key: value for key, value in self.entry().items() if key != "label"}
+        single = self.items_of(0) == self.items_of(1) == 1
+        unused = {"label", "items"} if single else {"label"}
+        return {key: value for key, value in self.entry().items() if key not in unused}
 
     @abstractmethod
     def draw(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
         """X and Y before the options, as independent pairs with one data set in each row."""
+
+    def draw_all(self, random: Randomness, shape: Shape) -> list[Floats]:
+        """X and Y and, if there are covariates, their standardized sum as it is measured."""
+        return list(self.draw(random, shape))
 
     @property
     @abstractmethod
@@ -91,6 +114,14 @@ class Model(ScenarioDeclaration):
 
     def reliability_of(self, variable: int) -> float:
         return (self.reliability and self.reliability.of(variable)) or 1.0
+
+    def items_of(self, variable: int) -> int:
+        return (self.items and self.items.of(variable)) or 1
+
+    def item_reliability(self, variable: int) -> float:
+        """By the Spearman-Brown formula."""
+        count, whole = self.items_of(variable), self.added_reliability(variable)
+        return whole / (count - (count - 1) * whole)
 
     def added_reliability(self, variable: int) -> float:
         """The reliability that adding error is to give."""

@@ -78,6 +78,7 @@ def _categories(value: Any) -> int | tuple[float, ...]:
 
 Categories = Annotated[int | tuple[float, ...], BeforeValidator(_categories)]
 Reliability = Annotated[Number, Field(ge=0.001, le=1)]
+Items = Annotated[Count, Field(ge=1, le=100)]
 Share = Annotated[Number, Field(ge=0, le=0.99)]
 
 

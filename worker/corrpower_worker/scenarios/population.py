@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from corrpower_schema.truth import CLEARLY, Population
 from corrpower_worker.arrays import Floats, Ints
 from corrpower_worker.data.randomness import Randomness, WeightedRandomness
+from corrpower_worker.scenarios.covariates import partial_r, spread_out
 from corrpower_worker.scenarios.measurement import CUT_POINT_ERROR, measurement_of
 from corrpower_worker.scenarios.model import Model
 
@@ -29,6 +30,8 @@ def population_of(model: Model) -> Population:
         independent = _says_nothing(table) if measured else independent
         direction = _trend(table) if direction is None else direction
     exists = all(measurement.finite if measurement else model.finite_variances)
+    if model.covariate_count:
+        return _controlled(model, bool(independent), direction or 0, exists)
     if independent or model.dependence != "kept":
         return Population(True, 0.0 if exists else None, measured=measured and bool(independent))
     r, error = model.observed_r, CUT_POINT_ERROR * model.reshaped
@@ -44,22 +47,33 @@ def population_of(model: Model) -> Population:
     return Population(False, r if exists else None, direction or 0, measured, error, samples)
 
 
+def _controlled(model: Model, independent: bool, direction: int, exists: bool) -> Population:
+    """Covariates as measured can leave a partial correlation of any sign, even in a null."""
+    r, error = model.observed_r, CUT_POINT_ERROR * model.reshaped
+    if exists and r is None:
+        r, error = _measured_r(model)
+    if r is not None and r != model.asked_r and not model.normal_theory():
+        r, error = round(r, 4) + 0.0, max(error, 3e-5)
+    samples = partial(_samples, model)
+    return Population(independent, r if exists else None, direction, False, error, samples)
+
+
 @lru_cache(maxsize=1)
-def _samples(model: Model) -> tuple[Floats, Floats]:
-    return measurement_of(model).target(WeightedRandomness(0, _SHAPE, wide=False), _SHAPE)
+def _samples(model: Model) -> list[Floats]:
+    random = WeightedRandomness(0, _SHAPE, wide=False)
+    x, y, *total = measurement_of(model).target(random, _SHAPE)
+    return [x, y, *(spread_out(total[0], model.covariate_count, random) if total else ())]
 
 
 def _measured_r(model: Model) -> tuple[float, float]:
-    """The correlation and its standard error, by the jackknife over independent rows."""
+    """The (partial) correlation and its standard error, by the jackknife over independent rows."""
     measurement, rows = measurement_of(model), list[Floats]()
     while True:
         random = WeightedRandomness(len(rows), _SHAPE, wide=measurement.has_tails)
-        x, y, weights = measurement.weighted(random)
+        (x, y, *total), weights = measurement.weighted(random)
         x, y = x - measurement.centres[0], y - measurement.centres[1]
-        wx, wy = weights * x, weights * y
-        # Not `vecdot`, whose BLAS threads spin for many times as long on a busy machine.
-        products = map(partial(np.einsum, "ij,ij->i"), (wx, wy, wx), (x, y, y))
-        rows.append(np.column_stack([weights.sum(1), wx.sum(1), wy.sum(1), *products]))
+        pairs = [(x, y), *((own, z) for z in total for own in (x, y))]
+        rows.append(np.stack([_sums(*pair, weights) for pair in pairs], axis=1))
         each = np.vstack(rows)
         without_one = _correlation(each.sum(0) - each)
         error = float(without_one.std() * (len(each) - 1) ** 0.5)
@@ -68,9 +82,18 @@ def _measured_r(model: Model) -> tuple[float, float]:
             return r, float(np.hypot(error, CUT_POINT_ERROR * model.reshaped))
 
 
+def _sums(x: Floats, y: Floats, weights: Floats) -> Floats:
+    wx, wy = weights * x, weights * y
+    # Not `vecdot`, whose BLAS threads spin for many times as long on a busy machine.
+    products = map(partial(np.einsum, "ij,ij->i"), (wx, wy, wx), (x, y, y))
+    return np.column_stack([weights.sum(1), wx.sum(1), wy.sum(1), *products])
+
+
 def _correlation(sums: Floats) -> Floats:
+    """From the `_sums` of X and Y, followed by those of each with the covariates, if any."""
     _, x, y, xx, yy, xy = sums.T / sums.T[0]
-    return np.asarray((xy - x * y) / np.sqrt(xx - x * x) / np.sqrt(yy - y * y))
+    each = (xy - x * y) / np.sqrt(xx - x * x) / np.sqrt(yy - y * y)
+    return np.asarray(each[0] if len(each) == 1 else partial_r(*each))
 
 
 def _crosstab(x: Floats, y: Floats) -> Ints:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from corrpower_schema.spec.phrases import Term, counted, figure, listed, percent
+from corrpower_worker.scenarios.covariates import Covariates
 from corrpower_worker.scenarios.fleishman import fleishman_cubic
 from corrpower_worker.scenarios.margins import NORMAL, Margin
 from corrpower_worker.scenarios.options import Outliers, Pair, RangeRestriction
@@ -151,6 +152,28 @@ def _outliers(outliers: Outliers) -> str:
     return f"a shift of {size} ({listed(moves)}) in {who}"
 
 
+def _covariates(given: Covariates) -> str:
+    related = (
+        f"correlated {figure(given.x)} with X and {figure(given.y)} with Y"
+        if given.x or given.y
+        else "unrelated to X and Y"
+    )
+    measured = f", measured with reliability {figure(given.reliability)}" * (given.reliability < 1)
+    return f"{given.count} ({'their sum ' * (given.count > 1)}{related}{measured})"
+
+
+def _covariates_meaning(_: Covariates) -> Iterator[str]:
+    yield (
+        "Covariates were independent and standard normal, and their stated correlations were those "
+        "of the true scores. Rho was then the partial correlation of the true scores, which was 0 "
+        "under the null hypothesis, and r the partial correlation as measured."
+    )
+    yield (
+        "Each test controlled for the k covariates as measured (a rank test for their ranks or "
+        "normal scores), by a t test or Fisher's z with n - k in the place of n."
+    )
+
+
 def _relationship(name: str) -> str:
     if name in NAMED:
         return f"{_SHAPES[name]} (f(X) = {NAMED[name].text})"
@@ -183,6 +206,16 @@ MEASUREMENT = {
             "independent normal measurement error had been added."
         ),
         unset="perfect",
+    ),
+    "items": Term(
+        "the number of items",
+        _for_each(str, 1),
+        _said(
+            "A variable with several items was the sum of parallel ones. Its reliability was that "
+            "of the sum before any cuts; response categories applied to each item, and a floor or "
+            "ceiling then to the sum."
+        ),
+        unset="1",
     ),
     "floor": Term(
         "the share at the floor",
@@ -217,6 +250,7 @@ BIVARIATE = {
         ),
     ),
     "rho": Term("the correlation rho", figure),
+    "covariates": Term("the number of covariates", _covariates, _covariates_meaning),
     "distribution": Term("the distribution", _for_each(margin_text, NORMAL), _margins_meaning),
     "df": Term("the number of degrees of freedom of t", figure),
     "skewness": Term("the skewness of the lognormal", figure),

@@ -9,6 +9,7 @@ from corrpower_schema.truth import Hypothesis, Population, Sampling
 from corrpower_worker.arrays import Floats
 from corrpower_worker.data.batch import stream_key
 from corrpower_worker.data.randomness import Randomness, Shape
+from corrpower_worker.scenarios.covariates import spread_out
 from corrpower_worker.scenarios.measurement import measurement_of
 from corrpower_worker.scenarios.model import Model
 from corrpower_worker.scenarios.population import population_of
@@ -24,7 +25,8 @@ def block_size(n: int) -> int:
 class Scenario(Model):
     @property
     def min_n(self) -> int:
-        return 1 + ((self.outliers and self.outliers.count) or 0)
+        controlled = self.covariate_count and self.covariate_count + 4  # as Fisher's z needs
+        return max(controlled, 1 + ((self.outliers and self.outliers.count) or 0))
 
     def population(self) -> Population:
         return population_of(self)
@@ -60,6 +62,9 @@ class Scenario(Model):
     def seconds(self, n: int) -> float:
         draws = 1 / self.range_restriction.kept if self.range_restriction else 1
         each = 1.2e-8 * draws + 1.5e-8 * self.has_options
+        each += 1e-8 * (self.items_of(0) + self.items_of(1) - 2) * bool(self.likert)
+        # With what it costs the tests to rank the covariates and take them out.
+        each += self.covariate_count * (4e-8 + 5e-10 * self.covariate_count)
         return 5e-8 + n * each * (1 if self.dependence == "kept" else 3)
 
     def factors(self) -> dict[str, Any]:
@@ -71,28 +76,32 @@ class Scenario(Model):
         return {key: describe(value) for key, value in (own | shared).items() if value is not None}
 
     def replicates(self, seed: int, n: int, start: int, stop: int) -> tuple[Floats, Floats]:
+        x, y, *_ = self.variables(seed, n, start, stop)
+        return x, y
+
+    def variables(self, seed: int, n: int, start: int, stop: int) -> Floats:
+        """[variable, replicate, observation] of X, Y and the covariates."""
         size, key = block_size(n), digest(self.identity())
-        data = np.empty((2, stop - start, n))
+        data = np.empty((2 + self.covariate_count, stop - start, n))
         for first in range(start - start % size, stop, size):
             random = Randomness(stream_key("data", seed, key, n, first // size))
-            x, y = self._block(random, (size, n))
             low, high = max(start, first), min(stop, first + size)
-            data[0, low - start : high - start] = x[low - first : high - first]
-            data[1, low - start : high - start] = y[low - first : high - first]
-        return data[0], data[1]
+            for own, drawn in zip(data, self._block(random, (size, n)), strict=True):
+                own[low - start : high - start] = drawn[low - first : high - first]
+        return data
 
-    def _block(self, random: Randomness, shape: Shape) -> tuple[Floats, Floats]:
+    def _block(self, random: Randomness, shape: Shape) -> list[Floats]:
         measurement = measurement_of(self) if self.has_options else None
 
-        def draw() -> tuple[Floats, Floats]:
+        def draw() -> list[Floats]:
             if not measurement:
-                return self.draw(random, shape)
-            x, y = measurement.target(random, shape)
+                return self.draw_all(random, shape)
+            x, y, *total = measurement.target(random, shape)
             if self.dependence == "removed_before_outliers":
                 y = measurement.target(random, shape)[1]
-            return measurement.contaminated(x, y, random)
+            return [*measurement.contaminated(x, y, random), *total]
 
-        x, y = draw()
+        x, y, *total = draw()
         if self.dependence == "removed" or (self.dependence != "kept" and not measurement):
             y = random.permuted(draw()[1], axis=1)
-        return x, y
+        return [x, y, *(spread_out(total[0], self.covariate_count, random) if total else ())]

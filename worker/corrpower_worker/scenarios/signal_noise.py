@@ -63,6 +63,7 @@ class SignalNoise(Scenario):
     key_hints: ClassVar[dict[str, str]] = {
         "correlation cor corr r rho effect effect_size": "to give a correlation, use "
         "`model: bivariate` with `r`; here `strength` is the share of variance explained",
+        "covariates": "only `model: bivariate` has covariates",
     }
     terms = prose.SIGNAL_NOISE
     example: ClassVar[dict[str, Any]] = {"relationship": "linear", "strength": "low"}

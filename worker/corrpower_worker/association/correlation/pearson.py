@@ -1,6 +1,7 @@
 from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_schema.truth import Sampling
+from corrpower_worker.association.correlation.partial import partial_evidence
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
 from corrpower_worker.association.intervals.bootstrap import Weighted
 from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
@@ -19,6 +20,7 @@ class Pearson(CoefficientTest):
     title = "Pearson's product-moment correlation"
     sources = (literature.PEARSON,)
     of_values = True
+    controls_covariates = True
     methods = ("fisher", "adf", *BOOTSTRAPS)
 
     def exact(self, sampling: Sampling, n: int) -> bool:
@@ -28,6 +30,8 @@ class Pearson(CoefficientTest):
         return ["a t test on n - 2 degrees of freedom"]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        if batch.covariates:
+            return partial_evidence(self, batch)
         r = correlation(batch.x.values, batch.y.values)
         return StudentEvidence(self, r, batch.n, batch.n - 2)
 

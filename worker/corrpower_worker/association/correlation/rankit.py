@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Floats
+from corrpower_worker.association.correlation.partial import partial_evidence
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
 from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
 from corrpower_worker.association.kinds import Findings, sorting_seconds
@@ -18,6 +19,7 @@ class Rankit(CoefficientTest):
 
     name = "rankit"
     rank_based = True
+    controls_covariates = True
     methods = ("fisher", *BOOTSTRAPS)
     title = "Pearson's correlation of rank-based normal (rankit) scores"
     sources = (literature.BISHARA_HITTNER,)
@@ -26,6 +28,8 @@ class Rankit(CoefficientTest):
         return ["a t test on n - 2 degrees of freedom"]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        if batch.covariates:
+            return partial_evidence(self, batch, _scores(batch.n).take)
         x, y = (_scores(batch.n).take(v.below + v.up_to) for v in (batch.x, batch.y))
         r = correlation(x, np.take_along_axis(y, batch.pairing, axis=1))
         return StudentEvidence(self, r, batch.n, batch.n - 2)

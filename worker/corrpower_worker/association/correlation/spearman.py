@@ -10,6 +10,7 @@ from corrpower_schema.spec.declarations import Level
 from corrpower_schema.spec.fields import Choice
 from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Floats, Positions
+from corrpower_worker.association.correlation.partial import partial_evidence
 from corrpower_worker.association.correlation.student import StudentEvidence
 from corrpower_worker.association.intervals.bootstrap import Weighted
 from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
@@ -32,13 +33,15 @@ class Spearman(CoefficientTest):
     title = "Spearman's rank correlation"
     sources = (literature.SPEARMAN, literature.BEST_ROBERTS)
     rank_based = True
+    controls_covariates = True
     methods = ("fisher", *BOOTSTRAPS)
     z_variance = "(1 + r^2 / 2) / (n - 3)"
     method: Annotated[Literal["auto", "asymptotic"], Choice] = "auto"
     """`auto` is exact or nearly so without ties, as in R; `asymptotic` is always the t test."""
 
     def exact(self, sampling: Sampling, n: int) -> bool:
-        return self.method == "auto" and n <= _EXACT_UP_TO and not sampling.tied
+        plain = not (sampling.tied or sampling.covariates)
+        return self.method == "auto" and n <= _EXACT_UP_TO and plain
 
     def procedure(self) -> list[str]:
         student = "a t test on n - 2 degrees of freedom"
@@ -51,6 +54,8 @@ class Spearman(CoefficientTest):
         ]
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
+        if batch.covariates:
+            return partial_evidence(self, batch, lambda ranks: ranks.astype(np.float64))
         n, x, y = batch.n, batch.x, batch.y
         rho = _rank_correlation(x.below, x.up_to, y.below, y.up_to, batch.pairing)
         if self.method == "asymptotic" or n > _EDGEWORTH_UP_TO:

@@ -67,6 +67,14 @@ class CoefficientTest(CorrelationTest):
             vars(self)["resamples"] = _RESAMPLES
         return self
 
+    def check_covariates(self) -> None:
+        super().check_covariates()
+        if self.method_in_use not in (None, "fisher"):
+            raise InputError(
+                f"the {self.method_in_use} interval is built from pairs, and cannot control for "
+                "covariates; use `interval: fisher`"
+            )
+
     @property
     def other_null(self) -> bool:
         return self.against is not None or self.within is not None
@@ -114,7 +122,9 @@ class CoefficientTest(CorrelationTest):
 
     def _confidence(self, batch: Batch, observed: Floats, known: Findings) -> Confidence:
         if self.method_in_use == "fisher":
-            return FisherZ(observed, self.fisher_variance(observed, batch.n))
+            return FisherZ(
+                observed, self.fisher_variance(observed, batch.n - len(batch.covariates))
+            )
         if self.method_in_use == "adf":
             return FisherZ(observed, distribution_free_variance(batch, observed))
         if (percentile := self._with("percentile")) == self:
