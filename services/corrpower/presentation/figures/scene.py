@@ -11,7 +11,7 @@ import numpy as np
 from corrpower.aggregator.design import Where
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.grid import Grid
-from corrpower.analysis.naming import scenario_names
+from corrpower.analysis.naming import scenario_names, stated
 from corrpower.analysis.verdicts import Verdicts
 from corrpower.presentation.canvas import PAGE
 from corrpower.presentation.pivot import wrong_signs_matter
@@ -85,7 +85,8 @@ class Scene:
 
     def _regrouped(self, x: str) -> Self:
         snapshot, cells, scene = self.grid.snapshot, self.grid.cells, replace(self, x=x)
-        others = [f for f in snapshot.factors if f not in (x, _TWINS.get(x), "label")]
+        factors = stated(snapshot.factors, snapshot.levels.values())
+        others = [f for f in factors if f not in (x, _TWINS.get(x), "label")]
         groups: dict[tuple[Any, ...], dict[int, list[int]]] = {}
         for place in self.places:
             levels = tuple(snapshot.level(cells[place], factor) for factor in others)
