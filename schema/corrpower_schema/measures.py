@@ -34,6 +34,7 @@ class Outcomes:
     p_value: Array | None = None
     limits: Array | None = None
     """[2, replicate]: of its interval; NaN where that is undefined."""
+    max_width: float | None = None
 
 
 class Measure(ABC):
@@ -146,6 +147,26 @@ class Interval(Measure):
         return any("interval" in test for test in spec["tests"])
 
 
+class Assurance(Measure):
+    """The share of data sets whose interval is narrow enough."""
+
+    sums = ("narrow",)
+
+    def tally(self, outcomes: Outcomes) -> dict[str, Any]:
+        if outcomes.limits is None or outcomes.max_width is None:
+            return {}
+        low, high = outcomes.limits
+        return {"narrow": int(np.count_nonzero(high - low <= outcomes.max_width))}
+
+    def columns(self, totals: Totals) -> dict[str, Array]:
+        share = totals["narrow"] / totals["replicates"]
+        error = np.sqrt(share * (1 - share) / totals["replicates"])
+        return {"assurance": share, "assurance_mcse": error}
+
+    def asked_for(self, spec: Mapping[str, Any]) -> bool:
+        return any("max_width" in test for test in spec["tests"])
+
+
 class SamplingDistribution(Measure):
     """Of a bounded coefficient, over the replicates where it is defined."""
 
@@ -181,7 +202,14 @@ class SamplingDistribution(Measure):
 
 
 ADJUSTED, DISTRIBUTION = AdjustedRate(), SamplingDistribution()
-MEASURES: tuple[Measure, ...] = (Rejections(), WrongSign(), ADJUSTED, Interval(), DISTRIBUTION)
+MEASURES: tuple[Measure, ...] = (
+    Rejections(),
+    WrongSign(),
+    ADJUSTED,
+    Interval(),
+    Assurance(),
+    DISTRIBUTION,
+)
 
 
 def row_measures(spec: Mapping[str, Any]) -> list[Measure]:

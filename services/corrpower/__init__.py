@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from corrpower.operations.entry_points import check, connect, run, solve
     from corrpower.operations.protocol import Check, Operations
     from corrpower.operations.sample import Sample, SampleResult
+    from corrpower.presentation.answer import Answer
     from corrpower.presentation.associations import Analysis
     from corrpower.presentation.findings import Comparison
-    from corrpower.presentation.sample_sizes import SampleSizes
     from corrpower.results import Results
+    from corrpower.solving.goal import Goal, SearchStatus, Solution
     from corrpower_schema.errors import (
         ConflictError,
         CorrpowerError,
@@ -48,7 +49,8 @@ _HOMES = {
     "corrpower.operations.sample": "Sample SampleResult",
     "corrpower.presentation.associations": "Analysis",
     "corrpower.presentation.findings": "Comparison",
-    "corrpower.presentation.sample_sizes": "SampleSizes",
+    "corrpower.presentation.answer": "Answer",
+    "corrpower.solving.goal": "Goal SearchStatus Solution",
     "corrpower.results": "Results",
     "corrpower_schema.errors": "ConflictError CorrpowerError InputError Problem TooLargeError "
     "UnavailableError UnknownStudyError",
@@ -58,6 +60,7 @@ _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split
 
 __all__ = [
     "Analysis",
+    "Answer",
     "Best",
     "CellInfo",
     "Check",
@@ -69,6 +72,7 @@ __all__ = [
     "CorrpowerError",
     "Difference",
     "Estimate",
+    "Goal",
     "InputError",
     "IntervalStanding",
     "LossToBest",
@@ -78,9 +82,10 @@ __all__ = [
     "Results",
     "Sample",
     "SampleResult",
-    "SampleSizes",
+    "SearchStatus",
     "Selection",
     "Snapshot",
+    "Solution",
     "Standing",
     "StudyPage",
     "StudyStatus",

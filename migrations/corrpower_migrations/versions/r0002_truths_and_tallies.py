@@ -1,4 +1,4 @@
-"""Give each test its own truth in a cell, and store any measure's sums by name."""
+"""Give each test its own truth in a cell, store any measure's sums by name, and store searches."""
 
 import struct
 from typing import Any
@@ -22,6 +22,28 @@ def upgrade() -> None:
     op.add_column("chunks", sa.Column("queue", sa.Text()))
     op.add_column("processes", sa.Column("code", sa.JSON()))
     op.add_column("processes", sa.Column("trouble", sa.Text()))
+    _add_searches()
+
+
+def _add_searches() -> None:
+    op.create_table(
+        "searches",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("engine_version", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("private", sa.Boolean(), nullable=False),
+        sa.Column("question", sa.JSON(), nullable=False),
+        sa.Column("cases", sa.JSON(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_searches")),
+        sa.UniqueConstraint("fingerprint", name=op.f("uq_searches_fingerprint")),
+    )
+    op.create_index(op.f("ix_searches_state"), "searches", ["state"])
+    op.add_column("studies", sa.Column("search", sa.Text()))
+    op.create_index(op.f("ix_studies_search"), "studies", ["search"])
 
 
 def _part_of(table: str, column: str, name: str) -> sa.ForeignKeyConstraint:

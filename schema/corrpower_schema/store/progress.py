@@ -53,11 +53,12 @@ def status(connection: Connection, study_id: str, engine_version: int) -> StudyS
 
 
 def page(connection: Connection, limit: int, offset: int, engine_version: int) -> StudyPage:
-    newest = select(studies.c.id).order_by(studies.c.created_at.desc(), studies.c.id)
+    listed = studies.c.search.is_(None)
+    newest = select(studies.c.id).where(listed).order_by(studies.c.created_at.desc(), studies.c.id)
     ids = connection.scalars(newest.limit(limit).offset(offset)).all()
     return StudyPage(
         studies=[status(connection, study_id, engine_version) for study_id in ids],
-        total=connection.execute(select(func.count()).select_from(studies)).scalar_one(),
+        total=connection.execute(select(func.count()).where(listed)).scalar_one(),
     )
 
 

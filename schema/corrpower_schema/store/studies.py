@@ -26,17 +26,24 @@ from corrpower_schema.store.tables import (
 )
 from corrpower_schema.truth import Truth
 
-_ID = re.compile(r"[a-z0-9]{10}")
+
+def new_id() -> str:
+    # A letter first, so that no spreadsheet or YAML reader takes an id for a number.
+    return secrets.choice("abcdef") + secrets.token_hex(5)[1:]
+
+
+def is_id(text: object) -> bool:
+    return bool(re.fullmatch(r"[a-z0-9]{10}", str(text)))
 
 
 def get(connection: Connection, study_id: str, *columns: Any) -> Record:
     query = select(*columns or [studies]).where(studies.c.id == study_id)
-    if not _ID.fullmatch(str(study_id)) or not (row := connection.execute(query).first()):
+    if not is_id(study_id) or not (row := connection.execute(query).first()):
         raise UnknownStudyError(f"no study has the id {shown(study_id)}; see `corrpower list`")
     return row
 
 
-def _lock_name(connection: Connection, name: str) -> None:
+def lock_name(connection: Connection, name: str) -> None:
     lock(connection, int(digest(name), 16) >> 1)
 
 
@@ -48,7 +55,7 @@ def _update(connection: Connection, study_id: str, **values: Any) -> None:
 def get_for_change(connection: Connection, study_id: str) -> Record:
     """Keeps other changes out until the transaction ends. Schedulers are kept out only for the
     last, brief step, so that a large study does not stall the rest."""
-    _lock_name(connection, str(study_id))
+    lock_name(connection, str(study_id))
     return get(connection, study_id)
 
 
@@ -60,7 +67,7 @@ def find_same(connection: Connection, study: Study, engine_version: int) -> str 
 
 
 def find_submitted(connection: Connection, study: Study, idempotency_key: str) -> str | None:
-    _lock_name(connection, idempotency_key)
+    lock_name(connection, idempotency_key)
     query = select(studies.c.id, studies.c.submitted_fingerprint)
     row = connection.execute(query.where(studies.c.idempotency_key == idempotency_key)).first()
     if row and row.submitted_fingerprint != study.fingerprint:
@@ -75,9 +82,10 @@ def create(
     engine_version: int,
     software: dict[str, str],
     idempotency_key: str | None = None,
+    study_id: str | None = None,
+    search: str | None = None,
 ) -> str:
-    # A letter first, so that no spreadsheet or YAML reader takes an id for a number.
-    study_id = secrets.choice("abcdef") + secrets.token_hex(5)[1:]
+    study_id = study_id or new_id()
     connection.execute(
         studies.insert().values(
             id=study_id,
@@ -85,6 +93,7 @@ def create(
             submitted_fingerprint=study.fingerprint,
             engine_version=engine_version,
             software=software,
+            search=search,
             created_at=now(connection),
             **described(study),
         )

@@ -71,6 +71,25 @@ studies = Table(
     Column("served", Double),
     # The digests of the plug-ins that a worker must have.
     Column("code", JSON),
+    # The search of which it is a step.
+    Column("search", Text, index=True),
+)
+
+searches = Table(
+    "searches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False, unique=True),
+    Column("engine_version", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("state", Text, nullable=False, index=True),
+    # Rises with each step, so that two processes cannot both take one.
+    Column("revision", Integer, nullable=False),
+    # Whether it has Python functions, which only its caller knows.
+    Column("private", Boolean, nullable=False),
+    Column("question", JSON, nullable=False),
+    Column("cases", JSON, nullable=False),
+    Column("error", Text),
 )
 
 scenarios = Table(

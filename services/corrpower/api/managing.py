@@ -59,7 +59,7 @@ async def _body(request: Request, studies: Service) -> bytes:
 Spec = Annotated[bytes, Depends(_body)]
 
 
-def _spec_body(**changes: object) -> dict[str, Any]:
+def spec_body(**changes: object) -> dict[str, Any]:
     content = {"schema": spec_schema(catalog()) | changes}
     types = dict.fromkeys(["application/json", "application/yaml"], content)
     return {"requestBody": {"required": True, "content": types}}
@@ -73,13 +73,13 @@ def healthz(studies: Service) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@checks.post("/check", openapi_extra=_spec_body())
+@checks.post("/check", openapi_extra=spec_body())
 async def check(request: Request, spec: Spec, quick: bool = True) -> Check:
     """Validates a spec without storing it, and estimates its cost: by timing it, if not `quick`."""
     return await in_lane(request, with_spec, Studies.check, spec, quick=quick)
 
 
-@router.post("", status_code=201, openapi_extra=_spec_body())
+@router.post("", status_code=201, openapi_extra=spec_body())
 async def submit(
     request: Request,
     spec: Spec,
@@ -121,7 +121,7 @@ def retry(studies: Service, study_id: str) -> StudyStatus:
     return studies.retry(study_id)
 
 
-@router.post("/{study_id}/extend", openapi_extra=_spec_body(required=[]))
+@router.post("/{study_id}/extend", openapi_extra=spec_body(required=[]))
 async def extend(request: Request, study_id: str, addition: Spec) -> StudyStatus:
     """Adds replicates, sizes, scenarios, tests or alphas. Only what is missing is computed."""
     return await in_lane(request, with_spec, Studies.extend, addition, study_id)

@@ -8,18 +8,18 @@ import sys
 
 import typer
 
-from corrpower.cli import conclude, manage, own_data, processes, research, simulate
+from corrpower.cli import conclude, manage, own_data, processes, simulate, solve
 from corrpower_schema.errors import CorrpowerError, InputError
 
 app = typer.Typer(
     help="Power and type I error of tests of association, by simulation.\n\n"
-    "Start with: corrpower run quickstart",
+    "Start with: corrpower solve --r 0.3, or corrpower run quickstart",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (simulate, research, own_data, conclude, manage, processes):
+for group in (simulate, solve, own_data, conclude, manage, processes):
     app.add_typer(group.commands)
 
 

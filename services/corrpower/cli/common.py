@@ -37,6 +37,11 @@ Spec = Annotated[
     str,
     typer.Argument(metavar="SPEC", help="A YAML or JSON file, or quickstart, karch or tugran."),
 ]
+OptionalSpec = Annotated[
+    str | None,
+    typer.Argument(metavar="[SPEC]", help="A YAML or JSON file or a preset; or give options."),
+]
+Seed = Annotated[int | None, typer.Option(min=0, help="Instead of the spec's seed.")]
 StudyId = Annotated[str, typer.Argument(metavar="ID", help="From `corrpower list`.")]
 Replicates = Annotated[int | None, typer.Option(min=1, help="Instead of the spec's number.")]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads; default: all cores.")]

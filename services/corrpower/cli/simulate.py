@@ -1,13 +1,15 @@
 """Commands that work on a spec."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from corrpower.cli.common import (
+    OptionalSpec,
     Output,
     Replicates,
+    Seed,
     Spec,
     TableFormat,
     Workers,
@@ -20,27 +22,39 @@ from corrpower.cli.common import (
     settings,
     table_format,
 )
+from corrpower.cli.options import ShowSpec, print_spec, with_spec_options
 
 commands = typer.Typer()
 
 
 @commands.command()
+@with_spec_options
 def run(
-    spec: Spec,
+    spec: OptionalSpec = None,
+    *,
+    options: dict[str, Any],
     replicates: Replicates = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Instead of the spec's seed.")] = None,
+    seed: Seed = None,
     workers: Workers = None,
     format: TableFormat = None,
     output: Output = None,
     report: Annotated[Path | None, file_option(help="Also write an HTML report.")] = None,
+    show_spec: ShowSpec = False,
 ) -> None:
-    """Run a study here and print its tables. The same spec again resumes."""
+    """Run a study here and print its tables, as in: run --r 0.3 --n 50,100
+
+    The same spec again resumes.
+    """
     from corrpower.aggregator.snapshot import DETAILS
+    from corrpower.inputs.brief import briefed
     from corrpower.operations.local import Studies
 
     chosen_format = table_format(format, output)
-    with Studies(settings(), workers) as studies:
-        study, status = studies.resume(spec, replicates=replicates, seed=seed)
+    brief = briefed(spec, options, replicates=replicates, seed=seed)
+    with brief as (source, overrides), Studies(settings(), workers) as studies:
+        if show_spec:
+            return print_spec(source, overrides)
+        study, status = studies.resume(source, **overrides)
         size = f"{len(study.cells):,} cells, {len(study.tests)} tests"
         earlier = f"; {status.percent} was already done" if status.progress else ""
         say(f"Study {status.id} ({status.name}): {size}{earlier}.")
@@ -49,6 +63,7 @@ def run(
     print_results(results, chosen_format, output)
     if report:
         emit(results.report(), report)
+    return None
 
 
 @commands.command()

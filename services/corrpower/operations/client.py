@@ -2,10 +2,11 @@
 
 import ipaddress
 import json
+import time
 import uuid
 from collections.abc import Collection, Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import httpx
 
@@ -15,6 +16,7 @@ from corrpower.inputs.sources import SpecSource, load_spec
 from corrpower.operations.protocol import Check, Operations, outwait
 from corrpower.operations.sample import Sample
 from corrpower.presentation.progress_bar import Watcher
+from corrpower.solving.goal import Goal, SearchStatus
 from corrpower_schema import errors
 from corrpower_schema.settings import Settings
 from corrpower_schema.spec.fields import as_list, shown
@@ -125,6 +127,20 @@ class Client(Operations):
     def delete(self, study_id: str) -> None:
         self._request("DELETE", _path(study_id))
 
+    def start_search(self, spec: SpecSource, goal: Goal, **overrides: object) -> SearchStatus:
+        path = f"/searches?{urlencode(goal.model_dump(exclude_none=True))}"
+        return SearchStatus(**self._send_spec(path, spec, {}, **overrides).json())
+
+    def search(self, search_id: str) -> SearchStatus:
+        return SearchStatus(**self._request("GET", _path(search_id, kind="searches")).json())
+
+    def attend_search(self, search_id: str) -> SearchStatus:
+        time.sleep(0.04)
+        return self.search(search_id)
+
+    def delete_search(self, search_id: str) -> None:
+        self._request("DELETE", _path(search_id, kind="searches"))
+
     def _send_spec(
         self, path: str, spec: SpecSource, headers: dict[str, str], **overrides: object
     ) -> httpx.Response:
@@ -152,10 +168,10 @@ def _header(value: str, name: str) -> str:
     return value.strip()
 
 
-def _path(study_id: str, action: str = "") -> str:
+def _path(study_id: str, action: str = "", kind: str = "studies") -> str:
     if not (isinstance(study_id, str) and study_id.isalnum()):
         raise errors.UnknownStudyError(f"{shown(study_id)} is not a study id; see `corrpower list`")
-    return f"/studies/{quote(study_id)}{action}"
+    return f"/{kind}/{quote(study_id)}{action}"
 
 
 def _plain(value: object) -> object:

@@ -1,14 +1,16 @@
 """The functions of the package's top level, each on a connection of its own."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any, Literal
 
-from corrpower.inputs.sources import SpecSource, function_in
+from corrpower.inputs.brief import briefed, unknown_of
+from corrpower.inputs.sources import SpecSource, function_in, load_spec
 from corrpower.operations.protocol import Check, Operations
+from corrpower.presentation.answer import Answer
 from corrpower.presentation.progress_bar import Progress
-from corrpower.presentation.sample_sizes import SampleSizes
 from corrpower.results import Results
+from corrpower.solving.goal import Goal
 from corrpower_schema.settings import Settings
 
 if TYPE_CHECKING:
@@ -54,23 +56,25 @@ def _in_short_chunks(settings: Settings) -> Settings:
 
 
 def run(
-    spec: SpecSource,
+    spec: SpecSource | None = None,
     *,
     replicates: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
     progress: Progress = True,
+    **options: Any,
 ) -> Results:
     """Runs a study here, on all cores. `spec` is a path, the name of a preset, or a dict.
 
+    Instead of a spec, give options, as in `run(r=0.3, n=[50, 100])`.
     Counts are stored as they arrive, so the same spec again resumes, or returns at once.
     A dict may have functions as tests and models; such a study is always computed anew.
     """
     settings = Settings.from_environment()
-    spec, studies = _with_functions(spec, settings, workers) or (spec, _local(settings, workers))
-    with studies:
-        study, status = studies.resume(spec, replicates=replicates, seed=seed)
-        return studies.finish(study, status, progress)
+    with briefed(spec, options, replicates=replicates, seed=seed) as (spec, overrides):
+        spec, lab = _with_functions(spec, settings, workers) or (spec, _local(settings, workers))
+        with lab:
+            return lab.finish(*lab.resume(spec, **overrides), progress)
 
 
 def check(spec: SpecSource, *, replicates: int | None = None, quick: bool = False) -> Check:
@@ -83,24 +87,61 @@ def check(spec: SpecSource, *, replicates: int | None = None, quick: bool = Fals
 
 
 def solve(
-    spec: SpecSource,
+    spec: SpecSource | None = None,
     power: float = 0.8,
     *,
-    max_n: int = 2000,
+    find: Literal["n", "r"] | None = None,
+    width: float | None = None,
+    assurance: float = 0.8,
+    dropout: float = 0,
+    comparisons: int = 1,
+    max_n: int | None = None,
     replicates: int | None = None,
+    seed: int | None = None,
     workers: int | None = None,
     client: Operations | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> SampleSizes:
-    """The n at which each test reaches `power` in each scenario; through `client` or `connect`."""
-    from corrpower.operations.probing import complete
-    from corrpower.solving.solver import questions
+    progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> Answer:
+    """The n at which each test reaches `power` in each scenario, or the smallest r at a given n.
+
+    Instead of a spec, give options, as in `solve(r=0.3, likert=5)` or `solve(n=120)`. The work is
+    done by `client`, or else as by `connect`.
+    """
+    goal = Goal.parse(
+        {
+            "find": find or unknown_of(spec, options),
+            "power": power,
+            "width": width,
+            "assurance": assurance,
+            "dropout": dropout,
+            "comparisons": comparisons,
+            "max_n": max_n,
+        }
+    )
+    settings = Settings.from_environment()
+    with briefed(spec, options, goal.find, replicates=replicates, seed=seed) as (spec, overrides):
+        if client:
+            return client.solve(spec, goal, progress, **overrides)
+        own = None if settings.url else _with_functions(spec, settings, workers)
+        if not (own or settings.url) and (answer := _at_once(spec, goal, settings, overrides)):
+            return answer
+        spec, lab = own or (spec, _connect(settings, workers))
+        with lab:
+            return lab.solve(spec, goal, progress, **overrides)
+
+
+def _at_once(
+    spec: SpecSource, goal: Goal, settings: Settings, overrides: Mapping[str, Any]
+) -> Answer | None:
+    """An answer that takes no simulation needs no database either, which is slow to import."""
+    from corrpower.solving.cases import read_question
+    from corrpower.solving.steps import without_simulation
     from corrpower_worker.catalog import catalog
 
-    settings = Settings.from_environment()
-    own = None if client or settings.url else _with_functions(spec, settings, workers)
-    spec, lab = own or (spec, client or _connect(_in_short_chunks(settings), workers))
-    with nullcontext() if client else lab:
-        known = own[1].catalog if own else catalog()
-        factors, tasks = questions(spec, power, max_n, replicates, known, settings)
-        return SampleSizes(factors, complete(lab, tasks, progress))
+    with load_spec(spec, settings).overridden(**overrides) as data:
+        question = read_question(data, goal, catalog(), settings)
+    solutions = list(takewhile(bool, map(without_simulation, question.cases)))
+    if len(solutions) < len(question.cases):
+        return None
+    return Answer(goal, question.factors, [*filter(None, solutions)])

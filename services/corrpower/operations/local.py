@@ -4,6 +4,7 @@ import platform
 import threading
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from importlib.metadata import version
 
 from corrpower.aggregator.collecting import Foresee, take_snapshot
@@ -15,10 +16,13 @@ from corrpower.operations.estimate import timed_estimate
 from corrpower.operations.protocol import Arguments, Check, Operations
 from corrpower.operations.redraw import draw_sample
 from corrpower.operations.sample import Sample
+from corrpower.operations.searching import Searches
 from corrpower.presentation.progress_bar import Progress, Watcher
 from corrpower.results import Results
+from corrpower.solving.cases import read_question
+from corrpower.solving.goal import Goal, SearchStatus
 from corrpower_migrations import migrate
-from corrpower_schema.errors import ConflictError, InputError
+from corrpower_schema.errors import ConflictError, InputError, UnknownStudyError
 from corrpower_schema.settings import Settings
 from corrpower_schema.spec.extension import extend_study
 from corrpower_schema.spec.fields import shown
@@ -258,6 +262,28 @@ class Studies(Operations):
         with self.database.write() as connection:
             stored.get_for_change(connection, study_id)
             stored.delete(connection, study_id)
+
+    @property
+    def searches(self) -> Searches:
+        return Searches(self.database, self.catalog, self.settings)
+
+    def start_search(self, spec: SpecSource, goal: Goal, **overrides: object) -> SearchStatus:
+        with load_spec(spec, self.settings).overridden(**overrides) as data:
+            question = read_question(data, goal, self.catalog, self.settings)
+        return self.search(self.searches.start(question))
+
+    def search(self, search_id: str) -> SearchStatus:
+        return self.searches.status(search_id)
+
+    def attend_search(self, search_id: str) -> SearchStatus:
+        for step in self.searches.unfinished_steps(search_id):
+            with suppress(UnknownStudyError):  # another process has finished it
+                self.attend(step, lambda status: None)
+        self.searches.advance(search_id)
+        return self.search(search_id)
+
+    def delete_search(self, search_id: str) -> None:
+        self.searches.delete(search_id)
 
     def _require_its_code(self, study: Record) -> None:
         _require_this_engine(study)

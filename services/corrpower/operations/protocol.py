@@ -1,8 +1,11 @@
 """What can be done with studies. The CLI, the HTTP API and Python all call this."""
 
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -11,9 +14,11 @@ from corrpower.aggregator.design import FIRST, Where
 from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot, View
 from corrpower.inputs.sources import SpecSource
 from corrpower.operations.sample import Sample
+from corrpower.presentation.answer import Answer
 from corrpower.presentation.progress_bar import Progress, Watcher, watching
 from corrpower.results import Results
-from corrpower_schema.errors import UnavailableError
+from corrpower.solving.goal import Goal, SearchStatus
+from corrpower_schema.errors import CorrpowerError, UnavailableError
 from corrpower_schema.spec.fields import Count, Section, as_list, canonical
 from corrpower_schema.status import StudyPage, StudyStatus
 
@@ -109,6 +114,49 @@ class Operations(ABC):
     @abstractmethod
     def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
         """Does the caller's share of the computing: all of it, unless a service has workers."""
+
+    @abstractmethod
+    def start_search(self, spec: SpecSource, goal: Goal, **overrides: object) -> SearchStatus:
+        """Stores a planning question. One that is stored already is not sought again."""
+
+    @abstractmethod
+    def search(self, search_id: str) -> SearchStatus: ...
+
+    @abstractmethod
+    def delete_search(self, search_id: str) -> None:
+        """Also stops it."""
+
+    @abstractmethod
+    def attend_search(self, search_id: str) -> SearchStatus:
+        """Does the caller's share of one step."""
+
+    def solve(
+        self,
+        spec: SpecSource,
+        goal: Goal,
+        progress: Callable[[int, int], None] | None = None,
+        **overrides: object,
+    ) -> Answer:
+        """Starts a search and waits for it. An interruption cancels it."""
+        status = self.start_search(spec, goal, **overrides)
+        attend = partial(self.attend_search, status.id)
+        try:
+            while True:
+                solutions = [*filter(None, status.solutions)]
+                if progress:
+                    progress(len(solutions), len(status.solutions))
+                if status.state != "running":
+                    break
+                earlier, status = status, outwait(attend, patience=600)
+                for warning in set(status.warnings) - set(earlier.warnings):
+                    print(f"Waiting: {warning}", file=sys.stderr)
+        except BaseException:
+            with suppress(CorrpowerError):
+                self.delete_search(status.id)
+            raise
+        if status.error:
+            raise CorrpowerError(status.error)
+        return Answer(status.goal, status.factors, solutions)
 
     def results(
         self, study_id: str, where: Where | None = None, details: Collection[Detail] = DETAILS

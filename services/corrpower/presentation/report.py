@@ -86,10 +86,10 @@ def _image(name: str, scene: Scene) -> dict[str, object] | None:
     if not (wide and narrow):
         return None
     width = round(128 * wide.get_figwidth())
-    return {"wide": _source(wide), "narrow": _source(narrow), "width": width}
+    return {"wide": image_source(wide), "narrow": image_source(narrow), "width": width}
 
 
-def _source(figure: Figure) -> str:
+def image_source(figure: Figure) -> str:
     """As an image, in which no script could run."""
     svg = re.sub(rb"\n +", b"\n", to_bytes(figure, "svg"))
     # Coordinates to a hundredth of a point. Text between the tags is left alone.

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from corrpower.operations.local import Studies
+from corrpower.scheduler.advancing import BRISK_SECONDS, advance_searches
 from corrpower_schema.errors import CorrpowerError, StorageError, UnavailableError
 from corrpower_schema.settings import Settings
 from corrpower_schema.store import chunks, presence
@@ -27,7 +28,13 @@ def run_scheduler(settings: Settings) -> None:
         signal.signal(number, lambda *_: stopping.set())
     with Studies(settings) as studies, closing(Broker(settings)) as broker:
         log.info("scheduler started")
-        while not stopping.wait(TICK_SECONDS):
+        searching = threading.Event()
+        threading.Thread(
+            target=advance_searches, args=(studies, stopping, searching), daemon=True
+        ).start()
+        while not stopping.is_set():
+            if searching.wait(TICK_SECONDS):
+                stopping.wait(BRISK_SECONDS)
             try:
                 tick(studies, broker, me)
             except (UnavailableError, StorageError) as error:

@@ -1,1 +1,1 @@
-"""The search for a sample size."""
+"""Planning: the sample size, or the smallest effect, at which a test reaches its goal."""

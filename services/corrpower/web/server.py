@@ -8,7 +8,7 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import Depends, FastAPI
 
-from corrpower.api import access, failures, managing, reading
+from corrpower.api import access, failures, managing, planning, reading
 from corrpower.api.lanes import Lanes
 from corrpower.operations.local import Studies
 from corrpower.web import views
@@ -36,7 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(access.mounted_by_proxy)
     failures.install(app)
     app.include_router(managing.health)
-    for router in (managing.checks, managing.router, reading.router):
+    for router in (managing.checks, managing.router, reading.router, planning.router):
         app.include_router(router, dependencies=[Depends(access.require_token)])
     app.include_router(views.entrance)
     app.include_router(views.router)

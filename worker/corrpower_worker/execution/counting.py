@@ -121,5 +121,6 @@ class _Record:
                 self._opposed,
                 self._pvalues,
                 None if self._limits is None else self._limits[a],
+                self._assignment.test.get("max_width"),
             )
             yield self._assignment.key, alpha, outcomes

@@ -6,8 +6,8 @@ from corrpower_schema.spec import literature
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.kinds import PermutationTest, memory_penalty
 from corrpower_worker.data.batch import Batch
+from corrpower_worker.kernels.interleaving import fill_lanes
 from corrpower_worker.kernels.jit import kernel
-from corrpower_worker.kernels.lanes import fill_lanes
 from corrpower_worker.kernels.simd import LANES, at, load, load_four, maximum, splat, store
 from corrpower_worker.permutation.certificates import CentredMatrix, cantelli, safe_pvalue
 from corrpower_worker.permutation.statistic import Statistic

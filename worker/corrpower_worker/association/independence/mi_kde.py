@@ -7,8 +7,8 @@ from corrpower_worker.arrays import EPSILON, Floats, Ints, Positions
 from corrpower_worker.association.independence.bandwidth import plug_in_bandwidths
 from corrpower_worker.association.kinds import PermutationTest
 from corrpower_worker.data.batch import Batch
+from corrpower_worker.kernels.interleaving import fill_lanes
 from corrpower_worker.kernels.jit import kernel
-from corrpower_worker.kernels.lanes import fill_lanes
 from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store
 from corrpower_worker.kernels.spacing import close_gaps
 from corrpower_worker.permutation.statistic import Statistic

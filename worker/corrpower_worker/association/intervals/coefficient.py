@@ -41,6 +41,8 @@ class CoefficientTest(CorrelationTest):
     """Adds its coverage, width, bias and RMSE. A list makes several tests."""
     resamples: Count = Field(_RESAMPLES, ge=20, le=10**6)
     """Of a bootstrap interval."""
+    max_width: Annotated[Number, Field(gt=0, lt=2)] | None = None
+    """Adds the assurance: the share of intervals that are no wider than this."""
     against: Annotated[Number, Field(gt=-1, lt=1)] | None = None
     """A null value other than zero. The test rejects if the interval excludes it."""
     within: Annotated[Number, Field(gt=0, lt=1)] | None = None
@@ -50,6 +52,8 @@ class CoefficientTest(CorrelationTest):
     def _fits_together(self) -> Self:
         if self.interval not in (None, *self.methods):
             raise InputError(f"{self.name} has these: {', '.join(self.methods)}", "interval")
+        if self.max_width and not self.interval:
+            raise InputError("give the `interval` that is to be so narrow", "max_width")
         if self.within is not None and (
             self.against is not None or self.alternative != "two_sided"
         ):
@@ -117,8 +121,11 @@ class CoefficientTest(CorrelationTest):
     def _with(self, interval: Method | None) -> Self:
         """The same test of zero, whose work this one shares."""
         resamples = self.resamples if interval else _RESAMPLES
-        options = {"interval": interval, "resamples": resamples, "against": None, "within": None}
-        return self.model_copy(update=options)
+        options = {
+            "interval": interval,
+            "resamples": resamples,
+        }
+        return self.model_copy(update=options | dict.fromkeys(["max_width", "against", "within"]))
 
     def _confidence(self, batch: Batch, observed: Floats, known: Findings) -> Confidence:
         if self.method_in_use == "fisher":
