@@ -1,6 +1,7 @@
 """One test on one data set, from the kernels that the simulations use."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any
@@ -60,10 +61,11 @@ def run_test(
     permutations: int = 9999,
     seed: int = 0,
     alpha: float = 0.05,
+    given: Sequence[ArrayLike] = (),
     **options: Any,
 ) -> TestResult:
     """Tests x and y for association. A permutation test uses all its permutations, and an
-    interval has the level 1 - `alpha`.
+    interval has the level 1 - `alpha`. `given` lists covariates to control for, each as long as x.
 
     >>> run_test([1, 2, 3, 4], [1, 2, 3, 4], "spearman", alternative="greater").pvalue == 1 / 24
     True
@@ -77,16 +79,37 @@ def run_test(
     if len(xs) != len(ys):
         raise InputError(f"x and y have unequal lengths, {len(xs)} and {len(ys)}")
     check_n(chosen, len(xs), _limits())
+    covariates = _covariates(given, chosen, len(xs)) if len(given) else []
     x_row, y_row = _scaled_row(xs, "x"), _scaled_row(ys, "y")
     if x_row is None or y_row is None:
         return TestResult(math.nan, math.nan)
-    batch = Batch(x_row, y_row, np.zeros(1, np.int64), source)
+    batch = Batch(x_row, y_row, np.zeros(1, np.int64), source, covariates)
     evidence = chosen.examine(batch, {})
     limits = evidence.interval(alpha)
     interval = limits and (float(limits[0][0]), float(limits[1][0]))
     return TestResult(
         float(evidence.statistics[0]), float(evidence.pvalues()[0]), interval, evidence.df
     )
+
+
+def _covariates(given: Sequence[ArrayLike], test: AssociationTest, n: int) -> list[Floats]:
+    """Without those that the ones before them determine, which cost no degree of freedom."""
+    test.check_covariates()
+    kept, basis = list[Floats](), np.empty((0, n))
+    for place, written in enumerate(given):
+        if len(values := _numbers(written, name := f"given[{place}]")) != n:
+            raise InputError(f"x and {name} have unequal lengths, {n} and {len(values)}")
+        if (row := _scaled_row(values, name)) is None:
+            continue
+        left = centred = row - row.mean()
+        for _ in range(2):  # the second pass takes out the rounding of the first
+            left = left - left @ basis.T @ basis
+        if (size := np.linalg.norm(left)) > 1e-7 * np.linalg.norm(centred):
+            kept.append(row)
+            basis = np.vstack([basis, left / size])
+    if n < (fewest := test.min_n + len(kept)):
+        raise InputError(f"with these covariates {test.name} needs n of at least {fewest}, got {n}")
+    return kept
 
 
 def _numbers(values: ArrayLike, name: str) -> NDArray[Any]:

@@ -60,6 +60,10 @@ def _uses(data: Snapshot, option: str) -> bool:
     return any(option in entry for entry in data.entries.values())
 
 
+def _has_covariates(data: Snapshot) -> bool:
+    return any(e["model"] == "bivariate" and "covariates" in e for e in data.entries.values())
+
+
 def _aims(data: Snapshot) -> str:
     null = data.truths["null_holds"]
     aims = listed(["type I error rate"] * bool(null.any()) + ["power"] * (not null.all()))
@@ -124,7 +128,8 @@ def _estimands(data: Snapshot) -> Iterator[str]:
     if sum(map(len, others.values())) < len(data.tests):
         subject = "For any other test, the" if others else "The"
         relation = "uncorrelated" if zero else "independent"
-        yield f"{subject} null hypothesis was that X and Y are {relation}."
+        given = ", given the true values of any covariates" * _has_covariates(data)
+        yield f"{subject} null hypothesis was that X and Y are {relation}{given}."
     if data.first_engine:
         yield (
             "Cells were classified by the rules of corrpower 0.1.0, which counted any outliers as "
@@ -166,6 +171,13 @@ def _methods(data: Snapshot, tests: list[TestDeclaration | None]) -> Iterator[st
         text = test.description() if test else f"the test “{stored.entry['name']}”"
         text += f" ({options})" if options and not test else ""
         yield f"{text[0].upper()}{text[1:]} [{stored.label}]."
+    if _has_covariates(data):
+        yield (
+            "Where there were k covariates, each coefficient was the partial one: the correlation "
+            "of the residuals from a linear regression on the covariates as measured, for a rank "
+            "test after all variables had been ranked or scored. Every test of zero was then a t "
+            "test on n - 2 - k degrees of freedom, and Fisher's z had n - k in the place of n."
+        )
     parts = (part for test in tests if test for part, _ in test.components(Fraction(1)))
     if any(part.permutation_count for part in parts):
         yield " ".join(_permuting(data.spec.get("resampling_risk")))

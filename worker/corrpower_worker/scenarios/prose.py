@@ -168,10 +168,6 @@ def _covariates_meaning(_: Covariates) -> Iterator[str]:
         "of the true scores. Rho was then the partial correlation of the true scores, which was 0 "
         "under the null hypothesis, and r the partial correlation as measured."
     )
-    yield (
-        "Each test controlled for the k covariates as measured (a rank test for their ranks or "
-        "normal scores), by a t test or Fisher's z with n - k in the place of n."
-    )
 
 
 def _relationship(name: str) -> str:
