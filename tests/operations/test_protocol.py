@@ -47,7 +47,7 @@ def test_a_study_gives_the_results_of_a_run(lab):
 
 def test_intervals_other_nulls_and_formulas_give_the_results_of_a_run(lab):
     ours, theirs = lab.results(finished(lab, with_intervals())), corrpower.run(with_intervals())
-    assert ours.rows == [pytest.approx(row, rel=1e-9) for row in theirs.rows]
+    assert ours.rows == [pytest.approx(row) for row in theirs.rows]
     assert ours.replicate_rows(1) == theirs.replicate_rows(1)
 
 

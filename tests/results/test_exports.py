@@ -175,7 +175,7 @@ def test_wrong_signs_are_marked_and_adjusted_power_has_its_tables_in_every_forma
     sheets = openpyxl.load_workbook(io.BytesIO(results.to_xlsx())).worksheets
     assert sheets[1]["C5"].number_format == f'"{pivot.MARK}"0.000'
     assert sheets[2]["D6"].value == pytest.approx(adjusted)
-    assert [len(panel.lines) for panel in results.plot().axes] == [3, 2]
+    assert [len(panel.lines) for panel in results.plot(x="n").axes] == [3, 2]
 
 
 def test_a_few_scenarios_cover_the_levels_and_a_level_stands_together():

@@ -88,6 +88,7 @@ def test_a_test_is_named_with_its_settings(entry, words):
 
 def test_the_references_are_the_works_cited():
     tests = [catalog().typical(name).entry() for name in catalog().tests]
+    tests += [{"name": name, "interval": ["fisher", "bca"]} for name in ("spearman", "kendall")]
     section = methods_section(snapshot(spec(tests=tests)), catalog())
     references = section.pop("References")
     assert set(references) == {v for k, v in vars(literature).items() if k.isupper()}

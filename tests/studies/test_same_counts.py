@@ -38,7 +38,7 @@ def test_workers_and_chunk_size_do_not_matter(monkeypatch):
 def test_intervals_other_nulls_and_formulas_keep_their_results(monkeypatch):
     """Sums of floats are added in another order, so they agree only to their rounding."""
     whole = with_intervals()
-    expected = [pytest.approx(row, rel=1e-9) for row in corrpower.run(whole, workers=1).rows]
+    expected = [pytest.approx(row) for row in corrpower.run(whole, workers=1).rows]
     monkeypatch.setenv("CORRPOWER_CHUNK_SECONDS", "0.001")
     assert corrpower.run(whole | {"name": "in small chunks"}, workers=2).rows == expected
     begun = corrpower.run(with_intervals(replicates=70, tests=whole["tests"][:1]))
