@@ -17,6 +17,13 @@ def analyze(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel, SPSS or Stata file.")],
     x: Annotated[list[str], typer.Option("--x", help="A column's name. May be repeated.")],
     y: Annotated[list[str], typer.Option("--y", help="A column's name. May be repeated.")],
+    given: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A column to control for; 'factor(site)' if its numbers are categories. "
+            "May be repeated."
+        ),
+    ] = None,
     tests: Annotated[
         list[str] | None,
         typer.Option(help="As in a spec: kendall,hsic or '{name: pearson, alternative: less}'."),
@@ -45,13 +52,15 @@ def analyze(
 ) -> None:
     """Test each --x against each --y, with Holm's adjustment across the pairs.
 
-    Without --tests: dcor, and for exploration pearson and mi_kde.
+    Without --tests: dcor, and for exploration pearson and mi_kde; or with --given, pearson.
     """
     from corrpower.inputs.values import Reading
     from corrpower.operations.analyzing import analyze_with
 
     if plot and len(x) * len(y) > 1:
         raise InputError("it shows one pair; give one --x and one --y", "--plot")
+    if plot and given:
+        raise InputError("a scatter plot does not control for covariates; omit --given", "--plot")
     reading = Reading.parse(
         {
             "missing": missing,
@@ -61,7 +70,8 @@ def analyze(
             "decimal": decimal,
         }
     )
-    found = analyze_with(file, x, y, reading, tests and _entries(tests), permutations, seed)
+    entries = tests and _entries(tests)
+    found = analyze_with(file, x, y, reading, entries, permutations, seed, given or ())
     say("\n".join(found.notes))
     if format == "csv":
         emit(found.to_csv())

@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,19 @@ class Data:
     """What was read, and what was left out."""
 
 
-def read_columns(source: Any, names: Sequence[str], reading: Reading) -> Data:
-    """`source` is a path or a data frame. Rows that are wholly empty are skipped."""
+def read_columns(
+    source: Any,
+    names: Sequence[str],
+    reading: Reading,
+    covariates: Mapping[str, bool] | None = None,
+) -> Data:
+    """`source` is a path or a data frame. Rows that are wholly empty are skipped.
+
+    The columns of `covariates` come last. Their words are categories, and where it says True, so
+    are their numbers.
+    """
+    tested, factors = len(names), list((covariates or {}).values())
+    names = [*names, *(covariates or {})]
     is_file = isinstance(source, str | os.PathLike)
     title = str(source) if is_file else "the data frame"
     try:
@@ -38,7 +49,7 @@ def read_columns(source: Any, names: Sequence[str], reading: Reading) -> Data:
             else:
                 views = [_frame(source, names)]
             view, header = _find_header(views, names, reading.sheet)
-            cells, labels, notes = _cells(view, header, names, reading)
+            cells, labels, notes = _cells(view, header, names, tested, reading)
     except OSError as error:
         raise InputError(f"cannot read {title}: {error.strerror or error}") from None
     except InputError as error:
@@ -50,9 +61,10 @@ def read_columns(source: Any, names: Sequence[str], reading: Reading) -> Data:
         ) from error
     title += f", sheet {shown(view.sheet)}" if view.sheet else ""
     try:
-        columns = to_columns(cells, reading, view.separator == ";")
+        by_title = dict(zip(list(cells.columns)[tested:], factors, strict=True))
+        columns = to_columns(cells, reading, view.separator == ";", by_title)
         if is_file:
-            refuse_summaries(columns, labels, cells.places)
+            refuse_summaries(columns[:tested], labels, cells.places)
         if "" not in reading.missing_words:
             refuse_codes(columns, cells)
     except InputError as error:
@@ -116,9 +128,9 @@ def _find_header(views: list[View], names: Sequence[str], sheet: str | None) -> 
 
 
 def _cells(
-    view: View, header: Line, names: Sequence[str], reading: Reading
+    view: View, header: Line, names: Sequence[str], tested: int, reading: Reading
 ) -> tuple[Cells, list[Any], list[str]]:
-    """The columns' cells, each row's first other cell, and notes on what was skipped."""
+    """The columns' cells, each row's first untested cell, and notes on what was skipped."""
     start, heads, _ = header
     for name in names:
         if len(_places(heads, name)) > 1:
@@ -150,7 +162,9 @@ def _cells(
         if view.separator:
             _check_fields(line, view.separator, len(heads) + shift, extra and not shift, places)
         cells.places.append(number)
-        labels.append(next((c for p, c in enumerate(row) if p not in places and word(c)), None))
+        labels.append(
+            next((c for p, c in enumerate(row) if p not in places[:tested] and word(c)), None)
+        )
         for own, place in zip(cells.columns.values(), places, strict=True):
             own.append(row[place] if place < len(row) else None)
     if remarks:

@@ -19,6 +19,7 @@ from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import Section, as_list, shown
 
 _MISSING = re.compile(r"|\.[a-z]?|[-\u2013\u2014]|#?n/?a|nan|nat|null|#null!|<na>")
+_MOST_CATEGORIES = 200
 _LOGICAL = {"true": 1.0, "false": 0.0}
 _SCORED = re.compile(r"(.+)=\s*(-?\d+\.?\d*)")
 _NOTATIONS = {
@@ -110,14 +111,20 @@ class Column:
     values: NDArray[np.float64]
     """NaN where a value is missing."""
     remarks: list[str]
+    categorical: bool = False
+    """Whether the values only number categories that have no order."""
 
     def __str__(self) -> str:
         known = self.values[~np.isnan(self.values)]
         span = f" from {known.min():.10g} to {known.max():.10g}" if len(known) else ""
+        span = f" in {len(set(known)):,} categories" if self.categorical else span
         return "; ".join([f"{self.name}: {len(known):,} values{span}", *self.remarks]) + "."
 
 
-def to_columns(cells: Cells, reading: Reading, semicolons: bool) -> list[Column]:
+def to_columns(
+    cells: Cells, reading: Reading, semicolons: bool, covariates: Mapping[str, bool]
+) -> list[Column]:
+    """`covariates` may hold categories, and says for each whether even its numbers are such."""
     words = {name: list(map(word, column)) for name, column in cells.columns.items()}
     readings = {}
     for name, column in cells.columns.items():
@@ -133,7 +140,7 @@ def to_columns(cells: Cells, reading: Reading, semicolons: bool) -> list[Column]
             for text in (text for text in numbers if both["."][text] != both[","][text]):
                 either = f"could be {both['.'][text]:g} or {both[','][text]:g}"
                 raise cells.error(name, text, f"{either}; add --decimal '.' or --decimal ','")
-        columns.append(_column(cells, name, words[name], numbers, reading))
+        columns.append(_column(cells, name, words[name], numbers, reading, covariates.get(name)))
     return columns
 
 
@@ -164,7 +171,12 @@ def _likely_mark(both: dict[str, dict[str, float]], proven: set[str], semicolons
 
 
 def _column(
-    cells: Cells, name: str, words: list[str], numbers: dict[str, float], reading: Reading
+    cells: Cells,
+    name: str,
+    words: list[str],
+    numbers: dict[str, float],
+    reading: Reading,
+    factor: bool | None,
 ) -> Column:
     counts = Counter(words)
     named = {*reading.scores, *itertools.chain(*reading.scales)}
@@ -182,6 +194,17 @@ def _column(
     # A scale must hold the whole column: beside 2, 3 and 4, `Never,Always` is not 1 and 2.
     ranked = [text for text in present if text not in reading.scores]
     fits = [{t: s.index(t) + 1.0 for t in ranked} for s in reading.scales if {*ranked} <= {*s}]
+    lacking = ", ".join(f"{counts[t]:,} {shown(t) if t else 'empty'}" for t in absent)
+    left_out = [f"left out as missing: {lacking}"] * bool(absent)
+    unscored = answers and not any(text in numbers or text in named for text in present)
+    if (factor or (factor is not None and unscored)) and word(UNCOMPUTED) not in present:
+        if len(present) > min(_MOST_CATEGORIES, sum(counts[text] for text in present) / 2):
+            problem = f"is one of {len(present):,} categories, too many to control for"
+            raise cells.error(name, present[0], problem)
+        places = {text: float(place) for place, text in enumerate(sorted(present))}
+        sizes = ", ".join(f"{counts[text]:,} {shown(text)}" for text in sorted(present)[:12])
+        remarks = [sizes + ", ..." * (len(present) > 12), *left_out]
+        return Column(name, np.array([places.get(t, math.nan) for t in words]), remarks, True)
     if answers and (not fits or any(fit != fits[0] for fit in fits)):
         text = next((text for text in answers if text not in named), answers[0])
         spelled = dict(zip(words[::-1], cells.columns[name][::-1], strict=True))
@@ -194,9 +217,8 @@ def _column(
     meaning = numbers | scores | dict.fromkeys(absent, math.nan)
     values = np.array([meaning[text] for text in words])
     scored = sorted((scores[text], text) for text in present if text in scores)
-    lacking = ", ".join(f"{counts[t]:,} {shown(t) if t else 'empty'}" for t in absent)
     remarks = ["scored " + ", ".join(f"{text}={score:g}" for score, text in scored)] * bool(scored)
-    return Column(name, values, remarks + [f"left out as missing: {lacking}"] * bool(absent))
+    return Column(name, values, remarks + left_out)
 
 
 def _advice(cell: Any, answers: list[str], beside_numbers: bool, rival_scales: bool) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from corrpower.inputs.datafile import read_columns
 from corrpower.inputs.values import OPTION, Reading
 from corrpower.presentation.associations import Analysis
 from corrpower_schema.errors import InputError
-from corrpower_schema.spec.fields import as_list
+from corrpower_schema.spec.fields import as_list, shown
 
 if TYPE_CHECKING:
     import pandas
@@ -21,6 +22,7 @@ def analyze(
     x: str | Sequence[str],
     y: str | Sequence[str],
     *,
+    given: str | Sequence[str] = (),
     tests: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None = None,
     permutations: int = 9999,
     seed: int = 0,
@@ -32,15 +34,17 @@ def analyze(
 ) -> Analysis:
     """Tests each column in `x` against each in `y`, with Holm's adjustment across the pairs.
 
-    Without `tests`: dcor, and for exploration pearson and mi_kde. The last five options settle
-    what is ambiguous in the data, and an error names the one that is needed.
+    Without `tests`: dcor, and for exploration pearson and mi_kde; or pearson, if `given` names
+    columns to control for. Their words are categories, as are the numbers of "factor(name)".
+    The last five options settle what is ambiguous in the data, and an error names the one that
+    is needed.
     """
     said = {"missing": missing, "levels": levels, "sheet": sheet, "encoding": encoding}
     reading = Reading.parse(said | {"decimal": decimal})
-    xs, ys = ([str(name) for name in as_list(names)] for names in (x, y))
+    xs, ys, controls = ([str(name) for name in as_list(names)] for names in (x, y, given))
     chosen = None if tests is None else as_list(tests)
     try:
-        return analyze_with(data, xs, ys, reading, chosen, permutations, seed)
+        return analyze_with(data, xs, ys, reading, chosen, permutations, seed, controls)
     except InputError as error:
         raise InputError(OPTION.sub(r"\1=", str(error)).replace("--tests", "tests")) from None
 
@@ -53,6 +57,7 @@ def analyze_with(
     tests: Sequence[object] | None,
     permutations: int,
     seed: int,
+    given: Sequence[str] = (),
 ) -> Analysis:
     pairs = dict[frozenset[str], tuple[str, str]]()
     for x, y in itertools.product(xs, ys):
@@ -61,8 +66,17 @@ def analyze_with(
     if not pairs:
         raise InputError("x and y must name different columns")
     names = list(dict.fromkeys([*xs, *ys]))
-    data = read_columns(source, names, reading)
-    column = dict(zip(names, data.columns, strict=True))
-    battery = Battery(tests, permutations, seed)
+    covariates = dict(map(_covariate, given))
+    if both := [name for name in covariates if name in names]:
+        raise InputError(f"{shown(both[0])} cannot be both tested and controlled for")
+    data = read_columns(source, names, reading, covariates)
+    column = dict(zip(names, data.columns, strict=False))
+    battery = Battery(tests, permutations, seed, data.columns[len(names) :])
     rows, notes = battery.run([(column[x], column[y]) for x, y in pairs.values()])
     return Analysis(rows, data.notes + notes, {c.name: c.values for c in data.columns})
+
+
+def _covariate(written: str) -> tuple[str, bool]:
+    """Its column, and whether that is declared categorical, as in R's formulas."""
+    declared = re.fullmatch(r"(?i)factor\((.+)\)", written.strip())
+    return (declared[1].strip(), True) if declared else (written, False)

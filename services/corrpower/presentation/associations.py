@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
-_SHOWN = ["x", "y", "test", "n", "statistic", "p_value", "p_adjusted", "role"]
+_SHOWN = ["x", "y", "test", "n", "statistic", "df", "p_value", "p_adjusted", "role"]
 _FOR_SEVERAL_PAIRS = {"x", "y", "p_adjusted"}
 
 
@@ -39,7 +39,8 @@ class Analysis:
         return exports.to_csv(records_table("", self.rows))
 
     def table(self) -> str:
-        hidden = _FOR_SEVERAL_PAIRS if len(self.values) == 2 else set()
+        one_pair = len({(row["x"], row["y"]) for row in self.rows}) == 1
+        hidden = _FOR_SEVERAL_PAIRS if one_pair else set()
         header = [name for name in _SHOWN if name in self.rows[0] and name not in hidden]
         lines = [
             [f"{row[c]:.4g}" if isinstance(row[c], float) else row[c] for c in header]
@@ -52,7 +53,7 @@ class Analysis:
         from corrpower.presentation.figures import data_figure
 
         if len(self.values) > 2:
-            raise InputError("a plot shows one pair; give one x and one y")
+            raise InputError("a plot shows one pair; give one x and one y, and no covariates")
         (x_name, x), (y_name, y) = self.values.items()
         complete = ~(np.isnan(x) | np.isnan(y))
         return data_figure(x[complete], y[complete], x_name, y_name)
