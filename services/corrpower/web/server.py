@@ -7,11 +7,12 @@ from importlib.metadata import version
 
 import uvicorn
 from fastapi import Depends, FastAPI
+from fastapi.staticfiles import StaticFiles
 
 from corrpower.api import access, failures, managing, planning, reading
 from corrpower.api.lanes import Lanes
 from corrpower.operations.local import Studies
-from corrpower.web import views
+from corrpower.web import skin, views
 from corrpower_schema.settings import Settings
 
 
@@ -40,6 +41,7 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(router, dependencies=[Depends(access.require_token)])
     app.include_router(views.entrance)
     app.include_router(views.router)
+    app.mount("/static", StaticFiles(directory=skin.STATIC))
     return app
 
 

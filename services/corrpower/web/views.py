@@ -1,20 +1,18 @@
 """The web page: a list of studies and a form, rendered on the server."""
 
 import secrets
-from functools import partial
 from typing import Annotated, Any
-from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 
 from corrpower.api import access
 from corrpower.api.answers import with_spec
-from corrpower.api.managing import Service, in_lane, read_body
+from corrpower.api.managing import Service, in_lane
 from corrpower.inputs.sources import PRESETS
 from corrpower.operations.local import Studies
-from corrpower.presentation.pages import render
 from corrpower.presentation.progress_bar import duration, outlook
+from corrpower.web.skin import Form, page
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import digest
 
@@ -24,26 +22,7 @@ entrance = APIRouter(include_in_schema=False)
 router = APIRouter(include_in_schema=False, dependencies=[Depends(access.require_login)])
 
 
-async def _form(request: Request, studies: Service) -> dict[str, str]:
-    # URL encoding may triple a spec's size.
-    body = await read_body(request, 3 * studies.settings.max_spec_bytes + 1000)
-    return dict(parse_qsl(body.decode(errors="replace")))
-
-
-Form = Annotated[dict[str, str], Depends(_form)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
-
-
-def _page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
-    nonce = secrets.token_urlsafe(12)
-    policy = (
-        f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; "
-        "img-src data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
-    )
-    headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store"}
-    return HTMLResponse(
-        render(template, nonce=nonce, url=partial(access.url, request), **values), status, headers
-    )
 
 
 def _home(request: Request) -> Response:
@@ -52,21 +31,22 @@ def _home(request: Request) -> Response:
 
 @entrance.get("/login")
 def login_form(request: Request) -> Response:
-    return _page(request, "login.html", wrong=False)
+    return page(request, "login.html", wrong=False)
 
 
 @entrance.post("/login")
 def login(request: Request, form: Form) -> Response:
     response = _home(request)
     if not access.log_in(request, response, form.get("token", "").strip()):
-        return _page(request, "login.html", 401, wrong=True)
+        return page(request, "login.html", 401, wrong=True)
     return response
 
 
 @router.get("/")
+@router.get("/ui/studies")
 def home(request: Request, studies: Service, offset: Offset = 0) -> Response:
-    page = studies.list(PAGE_SIZE, offset)
-    return _page(request, "studies.html", page=page, offset=offset, size=PAGE_SIZE, outlook=outlook)
+    found = studies.list(PAGE_SIZE, offset)
+    return page(request, "studies.html", page=found, offset=offset, size=PAGE_SIZE, outlook=outlook)
 
 
 def _editor(request: Request, text: str, status: int = 200, **values: Any) -> Response:
@@ -76,10 +56,11 @@ def _editor(request: Request, text: str, status: int = 200, **values: Any) -> Re
         "key": secrets.token_hex(16),
         "presets": PRESETS,
     }
-    return _page(request, "new.html", status, text=text, **defaults | values)
+    return page(request, "new.html", status, text=text, **defaults | values)
 
 
 @router.get("/new")
+@router.get("/ui/editor")
 def new(request: Request, preset: str = "quickstart") -> Response:
     return _editor(request, PRESETS.get(preset, PRESETS["quickstart"]).read_text())
 

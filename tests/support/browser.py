@@ -1,0 +1,107 @@
+"""A real browser. Import the fixtures `firefox` and `browser` into a test module."""
+
+import json
+import os
+from importlib.resources import files
+
+import pytest
+from selenium import webdriver
+from selenium.common import WebDriverException
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+
+from tests.support.programs import programs
+from tests.support.servers import eventually
+
+PHONE, DESKTOP = 390, 1280
+
+
+class Browser(webdriver.Firefox):
+    def __init__(self):
+        folder = programs("browser")
+        options = webdriver.FirefoxOptions()
+        options.binary_location = str(folder / "FirefoxApp/firefox")
+        options.add_argument("--headless")
+        options.enable_bidi = True  # no window is as narrow as a phone, but a viewport can be
+        libraries = {"LD_LIBRARY_PATH": f"{folder / 'FirefoxApp'}:{folder.parent / 'lib'}"}
+        driver = webdriver.FirefoxService(str(folder / "geckodriver"), env=os.environ | libraries)
+        super().__init__(options, driver)
+
+    def resize(self, width):
+        self.browsing_context.set_viewport(
+            context=self.current_window_handle, viewport={"width": width, "height": 844}
+        )
+
+    def all(self, selector):
+        return self.find_elements(By.CSS_SELECTOR, selector)
+
+    def find(self, selector, text="", seconds=30):
+        """Waits for an element that shows `text`."""
+
+        def found():
+            return next((own for own in self.all(selector) if text in own.text), None)
+
+        return eventually(found, seconds, WebDriverException)
+
+    def click(self, text):
+        self.find("a, button, summary", text).click()
+
+    def double_click(self, text, pause=0.0):
+        """With a pause, the second click lands on what the first has brought up."""
+        target = self.find("a, button", text)
+        self.execute_script("arguments[0].scrollIntoView({block: 'center'})", target)
+        ActionChains(self, duration=0).click(target).pause(pause).click().perform()
+
+    def fill(self, selector, text):
+        field = self.find(selector)
+        field.clear()
+        field.send_keys(text)
+
+    def press(self, *keys):
+        ActionChains(self).send_keys(*keys).perform()
+
+    def tab_to(self, selector, text=""):
+        """Fails unless the Tab key leads there."""
+        target = self.find(selector, text)
+        for _ in range(80):
+            if self.switch_to.active_element == target:
+                return
+            self.press(Keys.TAB)
+        raise AssertionError(f"the keyboard does not reach {selector} {text}")
+
+    def assert_accessible(self):
+        """axe-core finds nothing serious, and nothing sticks out of a phone's screen."""
+        self.execute_script((files("axe_playwright_python") / "axe.min.js").read_text("utf-8"))
+        self.resize(PHONE)
+        violations = self.execute_async_script(
+            "axe.run({resultTypes: ['violations']}).then(found => arguments[0](found.violations))"
+        )
+        width = self.execute_script("return document.documentElement.scrollWidth")
+        self.resize(DESKTOP)
+        serious = {
+            found["id"]: [node["html"] for node in found["nodes"]]
+            for found in violations
+            if found["impact"] in ("serious", "critical")
+        }
+        assert not serious, json.dumps(serious, indent=1)
+        assert width <= PHONE
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SE_AVOID_STATS", "true")
+        with Browser() as driver:
+            yield driver
+
+
+@pytest.fixture
+def browser(firefox):
+    """In a tab of its own, and signed out afterwards."""
+    first = firefox.current_window_handle
+    firefox.switch_to.new_window("tab")
+    firefox.resize(DESKTOP)
+    yield firefox
+    firefox.storage.delete_cookies()
+    firefox.close()
+    firefox.switch_to.window(first)
