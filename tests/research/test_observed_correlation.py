@@ -30,7 +30,8 @@ MARGINS = [
 OPTIONS = [
     {"likert": {"x": [0.9, 0.1], "y": 7}},
     {"floor": 0.3, "ceiling": {"y": 0.2}, "reliability": 0.7},
-    {"floor": 0.3, "likert": 5},
+    {"floor": 0.4, "likert": 5},
+    {"ceiling": 0.4, "likert": 5},
     {"range_restriction": 0.5},
     {"range_restriction": {"variable": "y", "high": 0.7}, "likert": 4},
     {"items": {"x": 7}, "reliability": {"x": 0.8}, "likert": {"x": 5}},

@@ -114,6 +114,10 @@ class Bivariate(Scenario):
         found = Scenario.factors(self.model_copy(update={"rho": self._rho}))
         return {key: value for key, value in found.items() if key not in self._unused}
 
+    def subject(self, option: str) -> str:
+        plain = super().subject(option)
+        return plain.replace("correlation", "partial correlation") if self.covariates else plain
+
     def options_in_use(self) -> list[str]:
         return [o for o in super().options_in_use() if o != "rho" or self.r is None]
 
@@ -259,10 +263,14 @@ def _score(scenario: Bivariate, variable: int) -> Score | None:
 
 def _cut_score(scenario: Bivariate, variable: int) -> Score | None:
     cuts, count = partial(normal_cuts, scenario, variable), scenario.items_of(variable)
-    if count == 1 or not (scenario.likert and scenario.likert.of(variable)):
-        return Score.of(cuts, math.sqrt(scenario.reliability_of(variable)))
-    if any(pair and pair.of(variable) for pair in (scenario.floor, scenario.ceiling)):
+    floor, ceiling, likert = (
+        pair and pair.of(variable) for pair in (scenario.floor, scenario.ceiling, scenario.likert)
+    )
+    # Where a category starts just at the ceiling, the reference sample decides whether it is lost.
+    if likert and (ceiling or (floor and count > 1)):
         return None
+    if count == 1 or not likert:
+        return Score.of(cuts, math.sqrt(scenario.reliability_of(variable)))
     item = Score.of(cuts, math.sqrt(scenario.item_reliability(variable)))
     return item.scaled(math.sqrt(count / (1 + (count - 1) * item.correlation(item, 1))))
 
