@@ -24,17 +24,36 @@ def dispatch(
 ) -> list[Record]:
     """The chunks to publish once this transaction has committed. `crews` gives the ready slots,
     and `empty` the queues that hold no message."""
+    take_back_deserted(connection, crews, patience)
+    return [
+        chunk
+        for crew, slots in crews.items()
+        for chunk in _feed(connection, crew, slots, crew.queue in empty, patience)
+    ]
+
+
+def take_back_deserted(
+    connection: Connection, crews: Collection[Abilities], patience: float
+) -> None:
     # What waits for workers that are gone may be work that others can do.
     deserted = func.coalesce(chunks.c.queue, "").not_in([crew.queue for crew in crews])
     # A local run names no queue, and claims what it has queued at once.
     overdue = chunks.c.queued_at < now(connection) - patience
     waiting = chunks.update().where(IN_FLIGHT, chunks.c.state == QUEUED)
     connection.execute(waiting.where(deserted, overdue).values(state=PENDING))
-    return [
-        chunk
-        for crew, slots in crews.items()
-        for chunk in _feed(connection, crew, slots, crew.queue in empty, patience)
-    ]
+
+
+def next_in_turn(connection: Connection, crew: Abilities, longest: float) -> Record | None:
+    """For a caller that claims it at once: a chunk of at most `longest` seconds, from the study
+    that has had the least time."""
+    served = _served_so_far(connection, crew)
+    for study_id in sorted(served, key=served.__getitem__):
+        for chunk in next_pending(connection, study_id, 1):
+            if chunk.cost <= longest:
+                this_study = studies.update().where(studies.c.id == study_id)
+                connection.execute(this_study.values(served=served[study_id] + chunk.cost))
+                return next(iter(queue(connection, study_id, [chunk.number])), None)
+    return None
 
 
 def _feed(

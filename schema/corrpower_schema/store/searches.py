@@ -22,6 +22,11 @@ def get(connection: Connection, search_id: str) -> Record:
     return row
 
 
+def find(connection: Connection, fingerprint: str) -> str | None:
+    same = select(searches.c.id).where(searches.c.fingerprint == fingerprint)
+    return connection.scalars(same).first()
+
+
 def find_or_create(connection: Connection, fingerprint: str, **values: Any) -> str:
     """The same question has the same answer, so it is searched for once, unless that failed."""
     stored.lock_name(connection, fingerprint)
@@ -30,7 +35,7 @@ def find_or_create(connection: Connection, fingerprint: str, **values: Any) -> s
         searches.c.created_at < now(connection) - _KEPT_SECONDS
     )
     connection.execute(searches.delete().where(old | (same & (searches.c.state == "failed"))))
-    if not (search_id := connection.scalar(select(searches.c.id).where(same))):
+    if not (search_id := find(connection, fingerprint)):
         search_id, fresh = stored.new_id(), {"state": "running", "revision": 0}
         new = {"id": search_id, "fingerprint": fingerprint, "created_at": now(connection)}
         connection.execute(searches.insert().values(new | fresh | values))

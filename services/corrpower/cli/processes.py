@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from corrpower.cli.common import say, settings
+from corrpower.cli.common import interruptible, say, settings
 
 commands = typer.Typer()
 
@@ -21,12 +21,25 @@ def _log_to_stderr() -> None:
 
 
 @commands.command()
-def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
-    """Serve the HTTP API. Beyond loopback it needs CORRPOWER_TOKEN."""
-    from corrpower.web.server import serve
+def serve(
+    port: Port = 8000,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Open the web page, and compute here. It needs no other process."""
+    from corrpower.web.desktop import serve_alone
 
     _log_to_stderr()
-    serve(settings(), host, port)
+    with interruptible("Stopped. Unfinished studies go on at the next start."):
+        serve_alone(settings(), port, browser, say)
+
+
+@commands.command()
+def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve the HTTP API. Beyond loopback it needs CORRPOWER_TOKEN."""
+    from corrpower.web import server
+
+    _log_to_stderr()
+    server.serve(settings(), host, port)
 
 
 @commands.command()

@@ -18,7 +18,7 @@ from corrpower_worker.execution.engine_version import ENGINE_VERSION
 from corrpower_worker.functions.gathering import FunctionCatalog
 
 _CASES_AT_ONCE = 16
-_CHUNK_SECONDS = 0.15  # so that even a small step uses every core
+BRIEF_CHUNK_SECONDS = 0.15  # so that even a small step uses every core
 
 
 class _Trail(TypedDict):
@@ -33,7 +33,7 @@ class _Trail(TypedDict):
 class Searches:
     def __init__(self, database: Database, catalog: AnyCatalog, settings: Settings) -> None:
         self._database, self._catalog = database, catalog
-        brief = min(settings.chunk_seconds, _CHUNK_SECONDS)
+        brief = min(settings.chunk_seconds, BRIEF_CHUNK_SECONDS)
         self._settings = settings.model_copy(update={"chunk_seconds": brief})
 
     def start(self, question: Question) -> str:
@@ -42,7 +42,7 @@ class Searches:
         with self._database.write() as connection:
             search_id = searches.find_or_create(
                 connection,
-                digest([question.study.fingerprint, goal, ENGINE_VERSION]),
+                _fingerprint(question),
                 engine_version=ENGINE_VERSION,
                 private=isinstance(self._catalog, FunctionCatalog),
                 question={
@@ -54,6 +54,10 @@ class Searches:
             )
         self.advance(search_id)
         return search_id
+
+    def find(self, question: Question) -> str | None:
+        with self._database.read() as connection:
+            return searches.find(connection, _fingerprint(question))
 
     def status(self, search_id: str) -> SearchStatus:
         with self._database.read() as connection:
@@ -142,6 +146,10 @@ class Searches:
                 f"a step of the search failed: {snapshot.status.errors[0].error}"
             )
         return counted(snapshot)
+
+
+def _fingerprint(question: Question) -> str:
+    return digest([question.study.fingerprint, question.goal.model_dump(), ENGINE_VERSION])
 
 
 class _StepFailedError(CorrpowerError):
