@@ -8,7 +8,7 @@ from scipy import integrate, special, stats
 import corrpower
 from corrpower.solving import exact
 from corrpower.solving.crossing import Point, Search
-from tests.support.commands import cli
+from tests.support.service import cli
 
 U_SHAPE = {"model": "signal_noise", "relationship": "inverted_u", "strength": "medium"}
 B = {"model": "bivariate"}
