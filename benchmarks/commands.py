@@ -10,7 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import corrpower
 from benchmarks.timing import scratch_database, show
 from corrpower.operations.local import Studies
 from corrpower_schema.settings import Limits, Settings
@@ -50,19 +49,6 @@ def waits():
     )
     report = ("report", newest().id, "-o", FOLDER / "report.html")
     yield "`report` of the quickstart, s", min(seconds(*report) for _ in range(3))
-    yield (
-        "`solve` for `pearson` at rho 0.1, 0.3 and 0.5, s",
-        seconds("solve", "examples/sample-size.yaml"),
-    )
-    yield (
-        "`solve` for `dcor` at rho 0.3, s",
-        seconds("solve", saved({"tests": "dcor", "scenarios": WEAK | {"rho": 0.3}})),
-    )
-    u_shape = {"model": "signal_noise", "relationship": "inverted_u", "strength": "medium"}
-    yield (
-        "`solve` giving up on a U shape, s",
-        seconds("solve", saved({"tests": "pearson", "scenarios": u_shape})),
-    )
     yield (
         "`test` on 40 rows, s",
         seconds("test", "examples/pilot.csv", "--x", "stress", "--y", "reaction_ms"),
@@ -126,17 +112,8 @@ def memory():
     yield f"Peak memory at each test's largest n, MB (`{largest}`)", round(peaks[largest])
 
 
-def coverage():
-    exact, covered = [782, 84, 29], [0, 0, 0]
-    for seed in range(100):
-        spec = {"seed": seed, "tests": "pearson", "scenarios": WEAK | {"rho": [0.1, 0.3, 0.5]}}
-        for i, row in enumerate(corrpower.solve(spec).rows):
-            covered[i] += row["n_low"] <= exact[i] <= row["n_high"]
-    yield "Of 100 seeds, `solve`'s interval covers 782, 84 and 29", ", ".join(map(str, covered))
-
-
 if __name__ == "__main__":
-    for part in (waits, estimates, memory, coverage):
+    for part in (waits, estimates, memory):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with scratch_database():
                 show(part.__name__, ["measure", "result"], list(part()), 2)

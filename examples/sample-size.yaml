@@ -1,7 +1,9 @@
-# How many participants do I need?
+# How many participants do I need, if reaction times are skewed and stress is one Likert item?
 #   corrpower solve examples/sample-size.yaml --power 0.8
 name: sample size
-tests: [pearson]
+tests: [pearson, spearman]
 scenarios:
   - model: bivariate
-    rho: [0.1, 0.3, 0.5]
+    r: [0.3, 0.5]
+    distribution: {y: lognormal}
+    likert: {x: 5}

@@ -148,6 +148,16 @@ def test_a_sample_can_be_checked_elsewhere(lab):
     assert sample.outcomes[0].p_value == pytest.approx(stats.pearsonr(sample.x, sample.y).pvalue)
 
 
+def test_a_search_is_stored_once_and_can_be_cancelled(lab):
+    document = {"tests": "hhg", "scenarios": NULL | {"rho": 0.1}}
+    listed, status = lab.list().total, lab.start_search(document, corrpower.Goal())
+    assert (status.state, status.solutions, lab.list().total) == ("running", [None], listed)
+    assert lab.start_search(document, corrpower.Goal()).id == status.id
+    lab.delete_search(status.id)
+    with pytest.raises(corrpower.UnknownStudyError, match="cancelled"):
+        lab.search(status.id)
+
+
 def test_solve_goes_where_connect_does(lab, local_database, tmp_path):
     document = {"tests": "spearman", "replicates": 200, "scenarios": NULL | {"rho": 0.8}}
     assert 10 <= corrpower.solve(document).rows[0]["n"] <= 14

@@ -116,7 +116,7 @@ def test_what_is_out_of_reach_says_why():
     ("options", "message"),
     [
         ({}, "give a spec, or at least the correlation"),
-        ({"r": 0.3, "n": 50}, "n: leave out the n"),
+        ({"r": 0.3, "n": 50}, "n: this is what is to be found"),
         ({"r": 0.3, "likret": 5}, "likert"),
         ({"r": 0.3, "power": 0.01}, "power: must be above alpha"),
         ({"r": 0.3, "dropout": 15}, "dropout: "),

@@ -131,6 +131,19 @@ FAULTS = [
 COSTLY = {kill_a_worker, terminate_a_worker, kill_the_scheduler, kill_the_api}
 
 
+def test_a_search_outlives_its_caller_its_scheduler_and_its_workers(service):
+    caller = service.start("solve", "--r", 0.6, "--tests", "slow", "--replicates", 1000)
+    for fault in (lambda *_: caller.kill(), kill_the_scheduler, kill_a_worker):
+        ((revision,),) = eventually(lambda: service.query("SELECT revision FROM searches"))
+        eventually(lambda: service.query("SELECT 1 FROM chunks WHERE state = 'running'"))
+        fault(service, random.Random(1))
+    eventually(lambda: service.query("SELECT 1 FROM searches WHERE state = 'done'"), 300)
+    assert service.query("SELECT revision FROM searches")[0].revision > revision
+    assert not service.query("SELECT 1 FROM studies WHERE search IS NOT NULL")
+    found = corrpower.solve(r=0.6, tests="slow", replicates=1000, client=service.client)
+    assert found.rows[0]["n_low"] <= 19 <= found.rows[0]["n_high"]
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_counts_survive(service, fault):
     seed = FAULTS.index(fault)

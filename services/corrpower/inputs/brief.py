@@ -26,9 +26,7 @@ def briefed(
     """The spec and its overrides. If options have built it, a mistake is placed at its option."""
     given = _given(options)
     if unknown in given:
-        raise InputError(
-            f"leave out the {unknown} that is to be found: give either r or n", unknown
-        )
+        raise InputError("this is what is to be found; for the power at r and n, use run", unknown)
     if spec is not None:
         for name in given.keys() - _OF_STUDY:
             raise InputError("with a spec, write this in the spec", name)
@@ -39,7 +37,7 @@ def briefed(
     try:
         yield spec_from(given), overrides
     except InputError as error:
-        raise type(error)(list(map(_at_its_option, error.problems))) from None
+        raise type(error)(dict.fromkeys(map(_at_its_option, error.problems))) from None
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

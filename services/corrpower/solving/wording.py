@@ -150,14 +150,13 @@ def _paragraph(
     case: Case, scenario: ScenarioDeclaration, row: dict[str, Any], outcome: Outcome
 ) -> Iterator[str]:
     goal, n, rate = case.goal, row["n"], f"{outcome.found.rate:.3f}"
-    level = (
-        f"the {percent(1 - case.alpha)} level" if goal.width else f"alpha = {figure(case.alpha)}"
-    )
+    level = f"significance level will be alpha = {figure(case.alpha)}"
+    if goal.width:
+        level = f"confidence level will be {percent(1 - case.alpha)}"
     if goal.comparisons > 1:
         whole = figure(case.alpha * goal.comparisons)
         level += f" (an alpha of {whole} divided among {goal.comparisons:,} comparisons)"
-    verb = "estimate" if goal.width else "test"
-    yield f"We will {verb} the association at {level} with {case.test.description()}."
+    yield f"We will use {case.test.description()}. The {level}."
     yield from _assumptions(case, scenario)
     if goal.width:
         yield (
