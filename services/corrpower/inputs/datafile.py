@@ -5,12 +5,13 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from corrpower.inputs.formats import Line, View, file_views, frame_view
+from corrpower.inputs.formats import Line, Upload, View, file_views, frame_view
 from corrpower.inputs.suspects import refuse_codes, refuse_summaries
 from corrpower.inputs.values import Cells, Column, Reading, is_number, is_word, to_columns, word
 from corrpower_schema.errors import InputError
@@ -33,32 +34,23 @@ def read_columns(
     reading: Reading,
     covariates: Mapping[str, bool] | None = None,
 ) -> Data:
-    """`source` is a path or a data frame. Rows that are wholly empty are skipped.
+    """`source` is a path, an upload or a data frame. Rows that are wholly empty are skipped.
 
     The columns of `covariates` come last. Their words are categories, and where it says True, so
     are their numbers.
     """
     tested, factors = len(names), list((covariates or {}).values())
     names = [*names, *(covariates or {})]
-    is_file = isinstance(source, str | os.PathLike)
+    is_file = isinstance(source, str | os.PathLike | Upload)
     title = str(source) if is_file else "the data frame"
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if is_file:
-                views = file_views(Path(source).expanduser(), names, reading.encoding)
-            else:
-                views = [_frame(source, names)]
-            view, header = _find_header(views, names, reading.sheet)
-            cells, labels, notes = _cells(view, header, names, tested, reading)
-    except OSError as error:
-        raise InputError(f"cannot read {title}: {error.strerror or error}") from None
-    except InputError as error:
-        raise InputError(f"{title}: {error}") from None
-    except Exception as error:  # the libraries raise errors of every kind on a damaged file
-        raise InputError(
-            f"{title}: it is damaged, not in the format that its name says, or needs another "
-            f"encoding, as in --encoding 'cp1252' ({str(error)[:200]})"
-        ) from error
+    with _opening(title):
+        if is_file:
+            file = source if isinstance(source, Upload) else Path(source).expanduser()
+            views = file_views(file, names, reading.encoding)
+        else:
+            views = [_frame(source, names)]
+        view, header = _find_header(views, names, reading.sheet)
+        cells, labels, notes = _cells(view, header, names, tested, reading)
     title += f", sheet {shown(view.sheet)}" if view.sheet else ""
     try:
         by_title = dict(zip(list(cells.columns)[tested:], factors, strict=True))
@@ -71,6 +63,38 @@ def read_columns(
         raise InputError(f"{title}: {error}") from None
     rows = f"{len(labels):,} rows, from {cells.place(0)} to {cells.place(-1)}"
     return Data(columns, [f"Read {title}: {rows}.", *notes, *map(str, columns)])
+
+
+def column_names(file: Upload, reading: Reading) -> list[str]:
+    """Those of each sheet's likeliest header, to choose from."""
+    headers: dict[str, list[str]] = {}
+    with _opening(file.name):
+        # Any name that it lacks makes a statistical file give its header alone.
+        for view in file_views(file, ["?"], reading.encoding):
+            if view.separator == " " and len(headers.get("", ())) > 1:
+                break
+            for _, row, _ in itertools.islice(view.lines(_HEADER_WITHIN), _HEADER_WITHIN):
+                words = [str(cell).strip() for cell in row if is_word(cell)]
+                headers[view.sheet] = max(headers.get(view.sheet, []), words, key=len)
+        if not (names := list(dict.fromkeys(itertools.chain(*headers.values())))):
+            raise InputError("no row names the columns; add one at the top")
+    return names
+
+
+@contextmanager
+def _opening(title: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except OSError as error:
+        raise InputError(f"cannot read {title}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from None
+    except Exception as error:  # the libraries raise errors of every kind on a damaged file
+        raise InputError(
+            f"{title}: it is damaged, not in the format that its name says, or needs another "
+            f"encoding, as in --encoding 'cp1252' ({str(error)[:200]})"
+        ) from error
 
 
 def _frame(frame: Any, names: Sequence[str]) -> View:

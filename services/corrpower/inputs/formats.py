@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import canonical
@@ -40,10 +40,31 @@ class View:
     separator: str = ""
 
 
-def file_views(path: Path, names: Sequence[str], encoding: str | None) -> list[View]:
-    if (size := path.stat().st_size) > MAX_BYTES or not size:
+@dataclass(frozen=True)
+class Upload:
+    """A file that is only in memory."""
+
+    name: str
+    content: bytes
+
+    def open(self, mode: Literal["rb"]) -> io.BytesIO:
+        return io.BytesIO(self.content)
+
+    def read_bytes(self) -> bytes:
+        return self.content
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = Path | Upload
+
+
+def file_views(path: File, names: Sequence[str], encoding: str | None) -> list[View]:
+    size = path.stat().st_size if isinstance(path, Path) else len(path.content)
+    if size > MAX_BYTES or not size:
         raise InputError(f"it is over the limit of {MAX_BYTES:,} bytes" if size else "it is empty")
-    suffix = path.suffix.lower()
+    suffix = Path(path.name).suffix.lower()
     for suffixes, advice in _EXPORTS.items():
         if suffix in suffixes.split():
             raise InputError(f"{suffix} files are not read; {advice}")
@@ -51,10 +72,11 @@ def file_views(path: Path, names: Sequence[str], encoding: str | None) -> list[V
         return _statistical(path, names, encoding)
     if suffix in (".xlsx", ".xlsm", ".xls"):
         return _xls(path) if suffix == ".xls" else _xlsx(path)
-    from charset_normalizer import from_path
+    from charset_normalizer import from_bytes
 
     if not encoding:
-        found = from_path(path, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        likely = ["utf_8", "utf_16", "cp1252"]
+        found = from_bytes(path.read_bytes(), threshold=1, cp_isolation=likely).best()
         if not found:
             raise InputError("it is not text, or needs its encoding, as in --encoding 'cp1251'")
         encoding = found.encoding
@@ -67,8 +89,8 @@ def frame_view(header: Sequence[Any], columns: Iterable[Any]) -> View:
     return View(lambda *_: ((number, row, "") for number, row in enumerate(rows)))
 
 
-def _text(path: Path, encoding: str, separator: str, limit: int | None = None) -> Iterator[Line]:
-    with path.open(encoding=encoding) as file:
+def _text(path: File, encoding: str, separator: str, limit: int | None = None) -> Iterator[Line]:
+    with io.TextIOWrapper(path.open("rb"), encoding) as file:
         start = file.readline().removeprefix("\ufeff")
         lines = enumerate(itertools.islice(itertools.chain([start], file), limit), 1)
 
@@ -126,7 +148,7 @@ class _WideRow(Sequence[str]):
         return marked[marked.rfind("\n") + 1 :].partition(self.separator)[0]
 
 
-def _xlsx(path: Path) -> list[View]:
+def _xlsx(path: File) -> list[View]:
     import openpyxl
 
     content = io.BytesIO(path.read_bytes())
@@ -154,7 +176,7 @@ def _xlsx(path: Path) -> list[View]:
     return [View(partial(lines, sheet.title), sheet.title) for sheet in book(True).worksheets]
 
 
-def _xls(path: Path) -> list[View]:
+def _xls(path: File) -> list[View]:
     import xlrd
 
     def value(cell: Any) -> Any:  # dates and errors are stored as numbers
@@ -169,11 +191,15 @@ def _xls(path: Path) -> list[View]:
     return [View(partial(lines, sheet), sheet.name) for sheet in book.sheets()]
 
 
-def _statistical(path: Path, names: Sequence[str], encoding: str | None) -> list[View]:
+def _statistical(path: File, names: Sequence[str], encoding: str | None) -> list[View]:
     import pyreadstat
 
-    reader = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
-    read = partial(reader, str(path), output_format="dict", encoding=encoding)
+    reader = pyreadstat.read_dta if path.name.lower().endswith(".dta") else pyreadstat.read_sav
+
+    def read(**options: Any) -> Any:
+        source = str(path) if isinstance(path, Path) else path.open("rb")
+        return reader(source, output_format="dict", encoding=encoding, **options)
+
     header = read(metadataonly=True)[1].column_names
     used = [name for name in header if canonical(name) in map(canonical, names)]
     columns = read(usecols=used)[0] if len(used) >= len(names) else dict.fromkeys(header, ())

@@ -4,12 +4,16 @@ import math
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from corrpower_schema.errors import InputError, Place
 from corrpower_schema.settings import MAX_PILOT_VALUES
 from corrpower_schema.spec.fields import Section, Text, canonical
 from corrpower_schema.spec.syntax import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from corrpower.inputs.formats import File
+    from corrpower.inputs.values import Reading
 
 
 class _PilotColumn(Section):
@@ -51,15 +55,22 @@ def with_pilot_values(spec: Any, folder: Path) -> Any:
 
 
 def _values(named: _PilotColumn, folder: Path) -> dict[str, Any]:
-    from corrpower.inputs.datafile import read_columns
     from corrpower.inputs.values import OPTION, Reading
 
     reading = Reading.parse({key: getattr(named, key) for key in Reading.model_fields})
     try:
-        data = read_columns(folder / Path(named.file).expanduser(), [named.column], reading)
+        values, notes = read_margin(folder / Path(named.file).expanduser(), named.column, reading)
     except InputError as error:
         raise InputError(OPTION.sub(r"\1: ", str(error))) from None
-    print("Pilot margin.", *data.notes, file=sys.stderr)
+    print("Pilot margin.", *notes, file=sys.stderr)
+    return {"label": named.label or named.column, "values": values, "discrete": named.discrete}
+
+
+def read_margin(file: "File", column: str, reading: "Reading") -> tuple[list[float], list[str]]:
+    """The column's values, and notes on what was read."""
+    from corrpower.inputs.datafile import read_columns
+
+    data = read_columns(file, [column], reading)
     # Sorted, so that neither the spec nor a report can link a participant's two values.
     values = sorted(value for value in data.columns[0].values.tolist() if not math.isnan(value))
     if len(values) > MAX_PILOT_VALUES:
@@ -67,4 +78,4 @@ def _values(named: _PilotColumn, folder: Path) -> dict[str, Any]:
             values[round(i * (len(values) - 1) / (MAX_PILOT_VALUES - 1))]
             for i in range(MAX_PILOT_VALUES)
         ]
-    return {"label": named.label or named.column, "values": values, "discrete": named.discrete}
+    return values, data.notes

@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from corrpower.api import access, failures, managing, planning, reading
 from corrpower.api.lanes import Lanes
 from corrpower.operations.local import Studies
-from corrpower.web import skin, views
+from corrpower.web import planner, skin, views
 from corrpower_schema.settings import Settings
 
 
@@ -40,6 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
     for router in (managing.checks, managing.router, reading.router, planning.router):
         app.include_router(router, dependencies=[Depends(access.require_token)])
     app.include_router(views.entrance)
+    app.include_router(planner.router)
     app.include_router(views.router)
     app.mount("/static", StaticFiles(directory=skin.STATIC))
     return app

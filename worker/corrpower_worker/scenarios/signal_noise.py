@@ -23,7 +23,7 @@ from corrpower_worker.scenarios.relationships import (
 )
 from corrpower_worker.scenarios.scenario import Scenario
 
-_EXPLAINED = {"low": 0.1, "medium": 0.45, "high": 0.75}
+EXPLAINED = {"low": 0.1, "medium": 0.45, "high": 0.75}
 
 
 @cache
@@ -49,7 +49,7 @@ def _direction(written: str, margin: Margin, x_range: tuple[float, float] | None
 
 def _strength(value: Any) -> str | float:
     if isinstance(value, str) and value.strip()[:1].isalpha():
-        return match_name(value, _EXPLAINED, "strength")
+        return match_name(value, EXPLAINED, "strength")
     if not 0 < (share := number(value)) <= 1:
         raise InputError(f"a share of variance must be above 0 and at most 1, got {share:g}")
     return share
@@ -111,7 +111,7 @@ class SignalNoise(Scenario):
         strength = self.strength or "low"
         if self._shape.noise_sds:
             return float(self._shape.noise_sds[str(strength)])
-        share = _EXPLAINED[strength] if isinstance(strength, str) else strength
+        share = EXPLAINED[strength] if isinstance(strength, str) else strength
         return math.sqrt(self._shape.variance * (1 - share) / share)
 
     @property
@@ -191,7 +191,7 @@ class SignalNoise(Scenario):
         return (
             resolved
             if "noise_sd" in resolved
-            else resolved | {"strength": _EXPLAINED.get(strength, strength)}
+            else resolved | {"strength": EXPLAINED.get(strength, strength)}
         )
 
     def explanation(self) -> list[str]:
@@ -200,7 +200,7 @@ class SignalNoise(Scenario):
         elif self.noise_sd is None and isinstance(self.strength, float):
             noise = "A strength in percent set sigma so that f(X) explained that share."
         elif self.noise_sd is None:
-            noise = prose.strength_meaning(self.relationship, _EXPLAINED)
+            noise = prose.strength_meaning(self.relationship, EXPLAINED)
         else:
             noise = "Where sigma is stated, a strength only names it." if self.strength else ""
         return [*super().explanation(), noise]

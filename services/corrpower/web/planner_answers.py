@@ -1,0 +1,148 @@
+"""Starts, stops and reads the search or the small study that answers the planner's question."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from corrpower.aggregator.collecting import take_snapshot
+from corrpower.operations.local import Studies
+from corrpower.operations.searching import BRIEF_CHUNK_SECONDS
+from corrpower.presentation.planned_power import Finding, advice_paragraph, findings
+from corrpower.solving.cases import read_question
+from corrpower.solving.goal import Goal, Solution
+from corrpower.web.planner_question import Asked
+from corrpower_schema.errors import UnknownStudyError
+from corrpower_schema.spec.document import Document
+from corrpower_schema.spec.study import Study
+from corrpower_schema.store import searches
+from corrpower_schema.store import studies as stored
+from corrpower_worker.execution.engine_version import ENGINE_VERSION
+
+_CURVE_SHARES = (0.25, 0.5, 1.5)
+_LEAST_ON_CURVE = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: Literal["idle", "running", "done", "failed"] = "idle"
+    id: str | None = None
+    findings: Sequence[Finding] = ()
+    advice: Sequence[str] = ()
+    paragraphs: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """Why it has failed, or what holds it up."""
+    progress: float | None = None
+    spec: dict[str, Any] = field(default_factory=dict)
+    """A study that can be run, with the answer in place of the unknown."""
+
+
+def outcome(studies: Studies, asked: Asked, action: str = "") -> Outcome:
+    """Only the actions `start` and `stop` change anything."""
+    try:
+        if goal := asked.goal:
+            return _of_search(studies, asked.spec, goal, action)
+        return _of_study(studies, asked, action)
+    except UnknownStudyError:  # someone has just deleted it
+        return Outcome()
+
+
+def _of_search(studies: Studies, spec: dict[str, Any], goal: Goal, action: str) -> Outcome:
+    question = read_question(spec, goal, studies.catalog, studies.settings)
+    search_id = (studies.searches.start if action == "start" else studies.searches.find)(question)
+    if not search_id:
+        return Outcome()
+    status = studies.search(search_id)
+    if action == "stop" and status.state == "running":
+        studies.delete_search(search_id)
+        return Outcome()
+    solved = [(c, own) for c, own in zip(question.cases, status.solutions, strict=True) if own]
+    found = [_finding(case.test.name, own, goal) for case, own in solved]
+    if answers := sorted({own.row[goal.find] for _, own in solved} - {None}):
+        block = spec["scenarios"][0] | {"r": answers}
+        spec = spec | ({"n": answers} if goal.find == "n" else {"scenarios": [block]})
+    return Outcome(
+        status.state,
+        search_id,
+        found,
+        paragraphs=[own.row["sentence"] for _, own in solved if own.usable],
+        notes=[status.error] if status.error else status.warnings,
+        spec=spec | {"alpha": question.cases[0].alpha},
+    )
+
+
+def _finding(test: str, solution: Solution, goal: Goal) -> Finding:
+    row = solution.row
+    return Finding(
+        test,
+        solution.headline,
+        "" if solution.usable else row["sentence"],
+        row["power"],
+        row["type_i_error"],
+        solution.curve,
+        (row[goal.find], goal.power) if solution.usable else None,
+    )
+
+
+def _of_study(studies: Studies, asked: Asked, action: str) -> Outcome:
+    n, comparing = asked.values["n"], asked.values["question"] == "test"
+    name = f"Planner: {'which test' if comparing else 'power'} at n = {n:,}"
+    spec = {"name": name, **asked.spec, "nulls": "matched"}
+    study, _ = studies.prepare(Document(spec))
+    if not comparing:
+        spec["n"] = _curve_sizes(study, studies)
+        study, _ = studies.prepare(Document(spec))
+    if action == "start":
+        _, status = _with_brief_chunks(studies).resume(Document(spec))
+        if status.state in ("failed", "cancelled"):
+            studies.retry(status.id)
+    with studies.database.read() as connection:
+        if not (study_id := stored.find_same(connection, study, ENGINE_VERSION)):
+            return Outcome()
+    if action == "stop" and not studies.status(study_id).finished:
+        studies.cancel(study_id)
+    status = studies.status(study_id)
+    if status.state == "done" or status.chunks.done >= len(study.cells):
+        # It may have been extended, and then only what is asked here has to be complete.
+        taking = (studies.database, study_id, ENGINE_VERSION, studies.settings)
+        if not (snapshot := take_snapshot(*taking, details=["pairing"], as_asked=study)).partial:
+            found, paragraphs, advice = findings(snapshot, study, study.cells[0].n)
+            if comparing:
+                paragraphs = [advice_paragraph(study, advice)]
+            return Outcome("done", study_id, found, advice * comparing, paragraphs, spec=spec)
+    if status.state == "failed":
+        return Outcome("failed", study_id, notes=[own.error for own in status.errors[:1]])
+    if status.finished:
+        return Outcome()
+    return Outcome("running", study_id, notes=status.warnings, progress=status.progress)
+
+
+def _curve_sizes(study: Study, studies: Studies) -> list[int]:
+    """The one that was asked for comes first."""
+    n, scenario = study.cells[0].n, study.cells[0].scenario
+    least = max(_LEAST_ON_CURVE + scenario.covariate_count, scenario.min_n)
+    most = min(test.test.max_n(studies.settings) for test in study.tests)
+    return [n, *sorted({min(max(round(share * n), least), most) for share in _CURVE_SHARES} - {n})]
+
+
+def _with_brief_chunks(studies: Studies) -> Studies:
+    """So that a small study uses every core, and is taken between a large one's chunks."""
+    brief = copy(studies)
+    brief.settings = studies.settings.model_copy(update={"chunk_seconds": BRIEF_CHUNK_SECONDS})
+    return brief
+
+
+def stored_margins(studies: Studies, answer_id: str) -> dict[str, str]:
+    """The pilot values of a stored search or study, as the planner's fields."""
+    with studies.database.read() as connection:
+        try:
+            spec = searches.get(connection, answer_id).question["spec"]
+        except UnknownStudyError:
+            spec = stored.get(connection, answer_id).spec
+    both = spec["scenarios"][0].get("distribution")
+    margins = {v: both.get(v, both) for v in "xy"} if isinstance(both, dict) else {}
+    return {
+        f"{v}_values": " ".join(map(str, margin.get("values", ())))
+        for v, margin in margins.items()
+        if isinstance(margin, dict)
+    }
