@@ -1,13 +1,17 @@
-"""Writes docs/reproduction.md from the counts in docs/data. With `--run`, renews those first."""
+"""Writes docs/reproduction.md from the counts in docs/data. With `--run`, renews those first.
 
-import sys
+With `--precision`, only runs the Karch study at that precision, and judges it.
+"""
+
+import argparse
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import corrpower
-from benchmarks.timing import markdown, scratch_database
+from benchmarks.timing import markdown, scratch_database, show
 
 ROOT = Path(__file__).parents[1]
 DATA, REFERENCE, PAGE = ROOT / "docs/data", ROOT / "tests/reference", ROOT / "docs/reproduction.md"
@@ -72,7 +76,7 @@ def karch_comparison():
     return corrpower.Results(empty.model_copy(update=counted)).compare()
 
 
-def karch_gaps():
+def karch_gaps(ours=None):
     """Our rate less the published one, for each of the 3,630."""
     null = pd.read_csv(REFERENCE / "karch-type1.csv").assign(
         relationship="mean_independence", strength="low"
@@ -80,7 +84,27 @@ def karch_gaps():
     published = pd.concat([pd.read_csv(REFERENCE / "karch-power.csv"), null]).set_index(
         FACTORS["karch"]
     )
-    return rates("karch").droplevel("kind").loc[published.index] - published
+    ours = rates("karch").droplevel("kind") if ours is None else ours
+    return ours.loc[published.index] - published
+
+
+def judge_karch(precision, replicates):
+    with scratch_database():
+        started = time.process_time()
+        table = corrpower.run("karch", precision=precision, replicates=replicates).to_pandas()
+        seconds = time.process_time() - started
+    gaps = karch_gaps(table.pivot_table("rate", FACTORS["karch"], "test")).abs()
+    found = {
+        "CPU-seconds": seconds,
+        "largest standard error": table.mcse.max(),
+        "rates at the ceiling before the precision": int((~table.precise).sum()),
+        "mean replicates": table.replicates.mean(),
+        "published rates": int(gaps.count().sum()),
+        "share of them within 0.03": (gaps <= 0.03).to_numpy().mean(),
+        "largest difference": gaps.max().max(),
+    }
+    rows = [[name, f"{value:,.6g}"] for name, value in found.items()]
+    show(f"The Karch study at a precision of {precision:g}", ["", "found"], rows)
 
 
 def pearson_gaps():
@@ -149,6 +173,14 @@ def page():
 TEMPLATE = (Path(__file__).parent / "reproduction.md").read_text()
 
 if __name__ == "__main__":
-    if "--run" in sys.argv:
-        renew()
-    PAGE.write_text(page())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--run", action="store_true")
+    parser.add_argument("--precision", type=float)
+    parser.add_argument("--replicates", type=int, help="a lower ceiling, for a trial")
+    asked = parser.parse_args()
+    if asked.precision:
+        judge_karch(asked.precision, asked.replicates)
+    else:
+        if asked.run:
+            renew()
+        PAGE.write_text(page())

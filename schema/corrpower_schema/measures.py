@@ -224,6 +224,7 @@ def row_columns(spec: Mapping[str, Any]) -> list[str]:
     return [
         *("n", "test", "alpha", "kind", "replicates", "planned", *rates, "population_r", "cell"),
         *(name for names in others for name in names),
+        *(("precision", "precise") if spec.get("precision") else ()),
     ]
 
 

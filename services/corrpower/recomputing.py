@@ -35,7 +35,8 @@ def replicate_rows(cell: Snapshot, first: int | None = None) -> list[Row]:
             "ci_high": None if limits is None else limits[1],
             "population_value": values[t],
         }
-        rows += records({k: np.broadcast_to(np.asarray(v), count) for k, v in columns.items()})
+        own = records({k: np.broadcast_to(np.asarray(v), count) for k, v in columns.items()})
+        rows += own[: cell.planned[0, t, a]]
     return rows
 
 
@@ -50,9 +51,10 @@ def _recomputed(cell: Snapshot, first: int | None) -> Iterator[tuple[int, int, O
     places = np.ndindex(len(cell.tests), len(cell.alphas))
     for (t, a), (_, _, found) in zip(places, chunk_outcomes(work, catalog()), strict=True):
         done, stored = (cell.totals[name][0, t, a] for name in ("replicates", "rejections"))
-        if done == work.stop and found.rejected.sum() != stored:
+        rejections = found.rejected[: int(done)].sum()
+        if done == cell.planned[0, t, a] <= work.stop and rejections != stored:
             raise ConflictError(
-                f"{cell.tests[t].label} rejects {found.rejected.sum()} times here, but did so "
+                f"{cell.tests[t].label} rejects {rejections} times here, but did so "
                 f"{stored:.0f} times in the study; install the code that the study was made with"
             )
         yield t, a, found
@@ -75,7 +77,7 @@ def _work(cell: Snapshot, first: int | None) -> Work:
             "replicates are computed again here, which takes the study's plug-ins, and cannot be "
             f"done for plain functions, since a study does not store them ({error})"
         ) from None
-    count = planned if first is None else first
+    count = int(cell.planned.max()) if first is None else first
     if not (isinstance(count, int) and 1 <= count <= planned):
         raise InputError(f"must be from 1 to {planned}, got {shown(first)}", "first")
     if count * len(cell.tests) * len(cell.alphas) > _MAX_ROWS:

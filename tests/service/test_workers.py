@@ -11,7 +11,7 @@ import pytest
 import corrpower
 from tests.support.servers import PgBouncer, eventually, free_port
 from tests.support.service import PLUGINS, Service
-from tests.support.specs import NULL, counts, spec
+from tests.support.specs import NULL, counts, precise_spec, spec
 
 
 def after(statements):
@@ -48,6 +48,10 @@ def assert_exact(service, study_id, document):
 def test_a_spawned_worker_computes_whatever_celerys_own_variables_say(service):
     assert_exact(service, service.client.submit(spec()).id, spec())
     assert any("spawn_main" in " ".join(child.cmdline()) for child in service.plain.children())
+
+
+def test_rows_stop_where_they_do_locally(service):
+    assert_exact(service, service.client.submit(precise_spec()).id, precise_spec())
 
 
 def test_work_goes_only_to_a_worker_that_can_do_it(service, tmp_path):

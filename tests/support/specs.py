@@ -30,6 +30,14 @@ def with_intervals(**changes):
     return spec(n=15, tests=tests, scenarios=scenarios) | changes
 
 
+def precise_spec(**changes):
+    """At rho = 0.3 the null of one test holds, and those of the others do not."""
+    tests = ["pearson", "dcor", {"name": "pearson", "interval": "fisher", "against": 0.3}]
+    scenarios = [{"model": "bivariate", "rho": [0, 0.3, 0.8]}]
+    more = {"precision": 0.02, "replicates": 700, "alpha": [0.05, 0.01]}
+    return spec(tests=tests, scenarios=scenarios, **more) | changes
+
+
 def study_of(source, **limits):
     with Studies(Settings(**limits)) as studies:
         return studies.prepare(source)[0]

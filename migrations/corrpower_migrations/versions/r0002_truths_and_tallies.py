@@ -23,6 +23,15 @@ def upgrade() -> None:
     op.add_column("processes", sa.Column("code", sa.JSON()))
     op.add_column("processes", sa.Column("trouble", sa.Text()))
     _add_searches()
+    _let_chunks_wait()
+
+
+def _let_chunks_wait() -> None:
+    states = "state IN ('waiting', 'pending', 'queued', 'running', 'done', 'failed')"
+    with op.batch_alter_table("chunks") as chunks:
+        chunks.add_column(sa.Column("full_cost", sa.Double()))
+        chunks.drop_constraint(op.f("ck_chunks_state"), type_="check")
+        chunks.create_check_constraint(op.f("ck_chunks_state"), states)
 
 
 def _add_searches() -> None:

@@ -22,6 +22,12 @@ def extend_study(earlier: Study, addition: object, catalog: AnyCatalog, limits: 
                 "leave it out, or submit a new study",
                 key,
             )
+    if new["precision"] != old["precision"]:
+        raise InputError(
+            "an extension cannot change this, because it decides where every rate stops; "
+            "leave it out, or submit a new study",
+            "precision",
+        )
     if new["replicates"] < old["replicates"]:
         raise InputError(
             f"the study has {old['replicates']:,} already; give the new total", "replicates"

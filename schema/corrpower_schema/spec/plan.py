@@ -1,10 +1,12 @@
 """Divides what a study still lacks into chunks of about equal cost."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from corrpower_schema.precision import Precision
 from corrpower_schema.settings import Settings
 from corrpower_schema.spec.cells import Cell
 from corrpower_schema.spec.declarations import Level
@@ -25,6 +27,8 @@ class Span:
     stop: int
     seconds_each: float
     chunk_count: int
+    waits: bool
+    """Whether the counts before it decide which of its rows are computed."""
 
     @property
     def seconds(self) -> float:
@@ -70,12 +74,37 @@ def plan_study(study: Study, settings: Settings, earlier: Study | None = None) -
             if start < stop and worklists[worklist]:
                 seconds = cell.scenario.seconds(cell.n) + cost(worklist, cell.n, in_full)
                 size = min(max(1.0, settings.chunk_seconds / seconds), _MAX_CHUNK_REPLICATES)
-                parts = math.ceil((stop - start) / size)
-                spans.append(Span(cell, worklist, start, stop, seconds, parts))
+                for first, last, waits in _stages(cell, start, stop, study.spec.precision):
+                    parts = math.ceil((last - first) / size)
+                    spans.append(Span(cell, worklist, first, last, seconds, parts, waits))
     plan = Plan(worklists, spans)
     what = f"chunks (about {plan.seconds / 3600:,.0f} CPU-hours)"
     check_limit(plan.chunk_count, settings.max_chunks, what, "replicates")
     return plan
+
+
+def _stages(
+    cell: Cell, start: int, stop: int, precision: float | None
+) -> Iterator[tuple[int, int, bool]]:
+    """The range cut at the looks, and whether each part waits for one."""
+    if not precision or all(truth.null_holds for truth in cell.truths):
+        yield start, stop, False
+        return
+    rule = Precision(precision)
+    if not any(truth.null_holds for truth in cell.truths):
+        stop = min(stop, rule.final_look)
+    cuts = {start, stop, *range(0, rule.final_look + 1, rule.step)}
+    for first, last in itertools.pairwise(sorted(cut for cut in cuts if start <= cut <= stop)):
+        yield first, last, first >= rule.step
+
+
+def cost_shares(study: Study, worklist: list[Assignment]) -> dict[int, dict[str, float]]:
+    """By n, each test's part in the cost of a worklist."""
+    shares = {}
+    for n in study.spec.n:
+        seconds = {own.key: _seconds(study, [own], n, ()) for own in worklist}
+        shares[n] = {key: own / sum(seconds.values()) for key, own in seconds.items()}
+    return shares
 
 
 def _assignments(study: Study, known: set[tuple[str, float]]) -> list[Assignment]:

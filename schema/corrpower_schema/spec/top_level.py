@@ -29,7 +29,9 @@ class StudySpec(Section):
     name: Text = "study"
     seed: Seed = 0
     replicates: Count = Field(10_000, ge=1)
-    """Data sets drawn for each cell."""
+    """Data sets drawn for each cell; with a `precision`, the most."""
+    precision: Annotated[Number, Field(ge=1e-4, le=0.05)] | None = None
+    """The standard error at which a power stops, with its coverage. A type I error never does."""
     permutations: Count = Field(1000, ge=1)
     """For the permutation tests that do not set their own."""
     alpha: Annotated[

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, case, select, tuple_
 
+from corrpower_schema.precision import Precision
+from corrpower_schema.store import stages
 from corrpower_schema.store.database import Record, now
+from corrpower_schema.store.studies import lock_name
 from corrpower_schema.store.tables import (
     DONE,
     FAILED,
@@ -100,6 +103,9 @@ def claim(
         .where(worklists.c.number == chunk.worklist)
     ).one()
     assignments = [Assignment(**assignment) for assignment in worklist["assignments"]]
+    if rule := Precision.of(worklist):
+        look = stages.Look(connection, ticket.study, chunk.cell, rule, chunk.start)
+        assignments = look.still_open(worklist)
     stored = connection.execute(
         select(*truths.c["test", *Truth._fields]).where(
             truths.c.study == ticket.study, truths.c.cell == chunk.cell
@@ -127,6 +133,11 @@ def commit(
     connection: Connection, ticket: Ticket, results: Sequence[Tally], seconds: float
 ) -> None:
     """Stores the tallies unless they are there. A late result equals any other, so it is taken."""
+    precision = worklists.c.content["precision"].as_float()
+    found = select(chunks.c.cell, precision).join_from(chunks, worklists).where(_this(ticket))
+    cell, error = connection.execute(found).first() or (0, None)
+    if error:
+        lock_name(connection, ticket.study)
     finished = connection.execute(
         chunks.update()
         .where(_this(ticket), chunks.c.state != DONE)
@@ -135,6 +146,8 @@ def commit(
     if finished.rowcount:
         key = {"study": ticket.study, "chunk": ticket.chunk}
         connection.execute(tallies.insert(), [key | vars(result) for result in results])
+        if error:
+            stages.advance(connection, ticket.study, cell, Precision(error))
 
 
 def fail(connection: Connection, ticket: Ticket, error: str) -> None:

@@ -9,7 +9,7 @@ from corrpower_schema.status import ChunkCounts, ChunkError, State, StudyPage, S
 from corrpower_schema.store import presence
 from corrpower_schema.store.database import is_sqlite, now
 from corrpower_schema.store.studies import get
-from corrpower_schema.store.tables import DONE, FAILED, IN_FLIGHT, chunks, studies
+from corrpower_schema.store.tables import DONE, FAILED, IN_FLIGHT, WAITING, chunks, studies
 
 _ERRORS_SHOWN = 10
 
@@ -22,11 +22,15 @@ def status(connection: Connection, study_id: str, engine_version: int) -> StudyS
         .where(chunks.c.study == study_id)
         .group_by(chunks.c.state)
     ).all()
-    counted = ChunkCounts(**{state: count for state, count, _, _ in by_state})
+    counts = {state: count for state, count, _, _ in by_state}
+    waiting = counts.pop(WAITING, 0)
+    counted = ChunkCounts(**counts)
     cost = {state: cost for state, _, cost, _ in by_state}
     total, done = sum(cost.values()), cost.get(DONE, 0.0)
     cpu_seconds = sum(seconds or 0.0 for _, _, _, seconds in by_state)
+    # Chunks that wait for one that has failed do not keep a study running.
     state = _state(counted, study.cancelled)
+    counted = counted.model_copy(update={"pending": counted.pending + waiting})
 
     eta, warnings = 0.0 if state == "done" else None, []
     if state != "done" and study.engine_version != engine_version:

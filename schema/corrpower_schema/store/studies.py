@@ -8,15 +8,18 @@ from typing import Any
 from sqlalchemy import Connection, Table, func, or_, select
 
 from corrpower_schema.errors import ConflictError, UnknownStudyError
+from corrpower_schema.precision import Precision
 from corrpower_schema.spec.fields import digest, shown
-from corrpower_schema.spec.plan import Plan
+from corrpower_schema.spec.plan import Plan, cost_shares
 from corrpower_schema.spec.study import Study
+from corrpower_schema.store import stages
 from corrpower_schema.store.database import SCHEDULING_LOCK, Record, analyze, bulk_insert, lock, now
 from corrpower_schema.store.tables import (
     FAILED,
     PENDING,
     QUEUED,
     RUNNING,
+    WAITING,
     cells,
     chunks,
     scenarios,
@@ -104,6 +107,10 @@ def create(
 
 def extend(connection: Connection, study_id: str, study: Study, plan: Plan) -> None:
     _add_plan(connection, study_id, study, plan)
+    if precision := study.spec.precision:
+        waiting = select(chunks.c.cell).where(chunks.c.study == study_id, chunks.c.state == WAITING)
+        for cell in connection.scalars(waiting.distinct()).all():
+            stages.advance(connection, study_id, cell, Precision(precision))
     _update(connection, study_id, **described(study))
 
 
@@ -139,7 +146,12 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
     settings = {"seed": study.spec.seed, "resampling_risk": study.spec.resampling_risk}
     settings["adjusts"] = study.spec.nulls == "matched"
     for number, assignments in enumerate(plan.worklists, first_worklist):
-        content = settings | {"code": study.code, "assignments": list(map(asdict, assignments))}
+        content: dict[str, Any] = settings | {
+            "code": study.code,
+            "assignments": list(map(asdict, assignments)),
+        }
+        if precision := study.spec.precision:
+            content |= {"precision": precision, "shares": cost_shares(study, assignments)}
         connection.execute(
             worklists.insert().values(study=study_id, number=number, content=content)
         )
@@ -151,12 +163,14 @@ def _add_plan(connection: Connection, study_id: str, study: Study, plan: Plan) -
             start,
             stop,
             (stop - start) * span.seconds_each,
+            (stop - start) * span.seconds_each if span.waits else None,
+            WAITING if span.waits else PENDING,
         )
         for span in plan.spans
         for start, stop in span.ranges()
     )
     numbered = enumerate(new_chunks, count_rows(connection, chunks, study_id))
-    columns = ["study", "number", "cell", "worklist", "start", "stop", "cost"]
+    columns = ["study", "number", "cell", "worklist", "start", "stop", "cost", "full_cost", "state"]
     bulk_insert(connection, chunks, columns, ((study_id, n, *chunk) for n, chunk in numbered))
     if plan.chunk_count > 5000:
         analyze(connection, chunks)

@@ -36,6 +36,8 @@ metadata = MetaData(
 )
 
 PENDING, QUEUED, RUNNING, DONE, FAILED = "pending", "queued", "running", "done", "failed"
+WAITING = "waiting"
+"""For the counts that come before it in its cell; see `stages`."""
 # Spelled out, because a partial index is not used for a bound parameter.
 IN_FLIGHT = text("state IN ('queued', 'running')")
 
@@ -153,11 +155,15 @@ chunks = Table(
     Column("error", Text),
     # The broker's queue that it was last sent to.
     Column("queue", Text),
+    # Of a chunk that waits: its cost if none of its rows had stopped.
+    Column("full_cost", Double),
     _refers_to("cell", "cells"),
     _refers_to("worklist", "worklists"),
     UniqueConstraint("study", "cell", "worklist", "start"),
     CheckConstraint("0 <= start AND start < stop", "range"),
-    CheckConstraint("state IN ('pending', 'queued', 'running', 'done', 'failed')", "state"),
+    CheckConstraint(
+        "state IN ('waiting', 'pending', 'queued', 'running', 'done', 'failed')", "state"
+    ),
     CheckConstraint("(state = 'running') = (lease_until IS NOT NULL)", "lease"),
     Index(None, "study", "state", "start", "cell"),
     Index("ix_chunks_in_flight", "queued_at", postgresql_where=IN_FLIGHT, sqlite_where=IN_FLIGHT),

@@ -16,16 +16,17 @@ class Part:
 
     study: str
     cells: Collection[int]
-    tests: Collection[str]
-    alphas: Collection[float]
+    tests: Collection[str] | None
+    alphas: Collection[float] | None
+    """None stands for all."""
     replicates: int
 
 
-def _among(column: ColumnElement[int], numbers: Collection[int] | None) -> ColumnElement[bool]:
-    if numbers is None:
+def _among(column: ColumnElement[Any], values: Collection[Any] | None) -> ColumnElement[bool]:
+    if values is None:
         return true()
     # Written out, because both databases limit the number of parameters.
-    return column.in_(bindparam(None, list(numbers), expanding=True, literal_execute=True))
+    return column.in_(bindparam(None, list(values), expanding=True, literal_execute=True))
 
 
 def study_cells(connection: Connection, study_id: str) -> Sequence[Record]:
@@ -53,7 +54,7 @@ def cell_truths(connection: Connection, part: Part, fields: Sequence[str]) -> Se
         select(*truths.c["cell", "test", *fields]).where(
             truths.c.study == part.study,
             _among(truths.c.cell, part.cells),
-            truths.c.test.in_(part.tests),
+            _among(truths.c.test, part.tests),
         )
     ).all()
 
@@ -64,7 +65,7 @@ def _tallied(part: Part, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...
         .join_from(chunks, tallies)
         .where(chunks.c.study == part.study, _among(chunks.c.cell, part.cells))
         .where(chunks.c.stop <= part.replicates)
-        .where(tallies.c.test.in_(part.tests), tallies.c.alpha.in_(part.alphas))
+        .where(_among(tallies.c.test, part.tests), _among(tallies.c.alpha, part.alphas))
     )
 
 

@@ -53,7 +53,7 @@ def take_snapshot(
             sizes = {whole.cells[c].n for c in chosen.cells}
             chosen = chosen._replace(cells=whole.select({"n": list(sizes)}).cells)
         design = whole.narrowed(chosen)
-        sized = {detail: _detail_bytes(detail, design, spec["replicates"]) for detail in details}
+        sized = {detail: _detail_bytes(detail, design, spec) for detail in details}
         kept = {detail: size for detail, size in sized.items() if size <= limits.max_detail_bytes}
         if view and kept != sized:
             raise _too_detailed(max(sized.values()), limits)
@@ -81,7 +81,7 @@ def take_snapshot(
         entries=entries,
         truths={name: arrays.pop(name) for name in Truth._fields},
         covariance=arrays.pop("covariance", None),
-        histogram=arrays.pop("histogram", None),
+        histograms=arrays.pop("histograms", None),
         totals=arrays,
     )
     if p_values is not None:
@@ -104,14 +104,20 @@ def _read(
     found |= axes.arranged(tallies.cell_truths(connection, part, Truth._fields), 2, Truth._fields)
     if "pairing" in details:
         found["covariance"] = axes.covariance(tallies.decisions(connection, part))
-    one_alpha = replace(part, alphas=block.alphas[:1])  # each stores the same histograms
+    layers = _histogram_layers(block, spec)
+    part = replace(part, alphas=block.alphas[:layers])
     if "distributions" in details:
-        records = tallies.histograms(connection, one_alpha, "estimate")
-        found["histogram"] = axes.histogram(records, DISTRIBUTION.bins)
+        records = tallies.histograms(connection, part, "estimate")
+        found["histograms"] = axes.histograms(records, layers, DISTRIBUTION.bins)
     if ADJUSTED.asked_for(spec):
-        records = tallies.histograms(connection, one_alpha, "p_value")
-        found["p_values"] = axes.histogram(records, ADJUSTED.bins)
+        records = tallies.histograms(connection, part, "p_value")
+        found["p_values"] = axes.histograms(records, layers, ADJUSTED.bins)
     return found
+
+
+def _histogram_layers(design: Design, spec: Any) -> int:
+    """All alphas store the same histograms, unless each stops at a replicate of its own."""
+    return len(design.alphas) if spec.get("precision") else 1
 
 
 def _too_detailed(size: int, limits: Limits) -> InputError:
@@ -136,7 +142,8 @@ def _adjust(snapshot: Snapshot, p_values: Array) -> None:
     nulls = Matching(truths, [cell.n for cell in snapshot.cells]).pooled(p_values)
     for c, t in np.argwhere(~truths["exact"] & ~truths["null_holds"]):
         for a, alpha in enumerate(snapshot.alphas):
-            rate[c, t, a], error[c, t, a] = adjusted_power(p_values[c, t], nulls[c, t], alpha)
+            own = c, t, min(a, p_values.shape[2] - 1)
+            rate[c, t, a], error[c, t, a] = adjusted_power(p_values[own], nulls[own], alpha)
 
 
 def _design(
@@ -162,9 +169,11 @@ def _design(
     )
 
 
-def _detail_bytes(detail: Detail, design: Design, replicates: int) -> int:
-    pairing = len(design.alphas) * (8 * len(design.tests) + replicates // 8)
-    each = pairing if detail == "pairing" else 8 * DISTRIBUTION.bins
+def _detail_bytes(detail: Detail, design: Design, spec: Any) -> int:
+    pairing = len(design.alphas) * (8 * len(design.tests) + spec["replicates"] // 8)
+    each = (
+        pairing if detail == "pairing" else 8 * DISTRIBUTION.bins * _histogram_layers(design, spec)
+    )
     return len(design.cells) * len(design.tests) * each
 
 
@@ -199,8 +208,9 @@ class _Axes:
             matrices[cell_places[cell]] = covariance(parts, alphas, tests)
         return matrices
 
-    def histogram(self, records: Sequence[Record], bins: int) -> Array:
-        counts = np.zeros((*self._shape[:2], bins), np.int32)
-        for cell, test, _, histogram in records:
-            counts[self._places[0][cell], self._places[1][test]] += np.int32(histogram or 0)
+    def histograms(self, records: Sequence[Record], layers: int, bins: int) -> Array:
+        counts = np.zeros((*self._shape[:2], layers, bins), np.int32)
+        cells, tests, alphas = self._places
+        for cell, test, alpha, histogram in records:
+            counts[cells[cell], tests[test], alphas[alpha]] += np.int32(histogram or 0)
         return counts

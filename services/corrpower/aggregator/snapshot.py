@@ -11,6 +11,7 @@ from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 from corrpower.aggregator.design import Design, Where, no_such_row
 from corrpower_schema.errors import InputError
 from corrpower_schema.measures import DISTRIBUTION, Array, Measure, row_columns, row_measures
+from corrpower_schema.precision import Precision
 from corrpower_schema.status import StudyStatus
 
 Row = dict[str, Any]
@@ -68,12 +69,27 @@ class Snapshot(Design, frozen=True):
     """[cell, test, alpha] for `replicates` and the measures' sums."""
     covariance: Packed | None = None
     """[cell, alpha, test, test] of the rates, which share their data sets."""
-    histogram: Packed | None = None
-    """[cell, test, bin] of the coefficients, in equal bins over each one's range."""
+    histograms: Packed | None = None
+    """[cell, test, alpha, bin] of the coefficients, in equal bins over each one's range. Without
+    a precision one alpha stands for all."""
+
+    @property
+    def histogram(self) -> Array | None:
+        """[cell, test, bin] at the first alpha."""
+        return None if self.histograms is None else self.histograms[:, :, 0]
+
+    @property
+    def planned(self) -> Array:
+        """[cell, test, alpha]: the spec's replicates, or those at which a row has stopped."""
+        done, rule = self.totals["replicates"], Precision.of(self.spec)
+        stopped = (
+            rule.stopped(self.totals, self.truths["null_holds"][:, :, None]) if rule else False
+        )
+        return np.where(stopped, done, self.spec["replicates"]).astype(np.int64)
 
     @property
     def partial(self) -> bool:
-        return bool((self.totals["replicates"] < self.spec["replicates"]).any())
+        return bool((self.totals["replicates"] < self.planned).any())
 
     @property
     def first_engine(self) -> bool:
@@ -101,7 +117,9 @@ class Snapshot(Design, frozen=True):
             "truths": {name: cut(own, cells, tests) for name, own in self.truths.items()},
             "totals": {name: cut(own, cells, tests, alphas) for name, own in self.totals.items()},
             "covariance": cut(self.covariance, cells, alphas, tests, tests),
-            "histogram": cut(self.histogram, cells, tests),
+            "histograms": cut(
+                self.histograms, cells, tests, alphas if self.spec.get("precision") else [0]
+            ),
         }
         return narrow.model_copy(update=arrays)
 
@@ -121,7 +139,7 @@ class Snapshot(Design, frozen=True):
             "alpha": np.array(self.alphas, object),
             "kind": self._kinds()[:, :, None],
             "replicates": self.totals["replicates"].astype(np.int64),
-            "planned": np.array(self.spec["replicates"], object),
+            "planned": self.planned,
             "population_r": r,
             "cell": number,
             "interval": np.array([test.entry.get("interval") for test in self.tests])[:, None],
@@ -129,6 +147,11 @@ class Snapshot(Design, frozen=True):
         }
         for measure in row_measures(self.spec):
             found |= self.measured(measure)
+        if rule := Precision.of(self.spec):
+            precise = np.ma.array(
+                rule.reached(self.totals), mask=found["replicates"] < self.planned
+            )
+            found |= {"precision": np.array(rule.error, object), "precise": precise}
         shape = self.totals["replicates"].shape
         return {
             name: found[name] if found[name].shape == shape else np.broadcast_to(found[name], shape)

@@ -60,7 +60,7 @@ def compare(
         alpha=grid.alpha,
         baseline=grid.tests[base],
         max_loss=max_loss,
-        partial=bool((whole.replicates < snapshot.spec["replicates"]).any()),
+        partial=bool((whole.replicates < whole.columns["planned"]).any()),
         labelled_by=snapshot.software["corrpower"] if snapshot.first_engine else None,
         cells={cell.number: grid.cell_name(cell) for cell in grid.cells},
         scenarios={cell.number: grid.scenario_name(cell) for cell in grid.cells},

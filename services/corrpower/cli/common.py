@@ -44,6 +44,9 @@ OptionalSpec = Annotated[
 Seed = Annotated[int | None, typer.Option(min=0, help="Instead of the spec's seed.")]
 StudyId = Annotated[str, typer.Argument(metavar="ID", help="From `corrpower list`.")]
 Replicates = Annotated[int | None, typer.Option(min=1, help="Instead of the spec's number.")]
+Precision = Annotated[
+    float | None, typer.Option(help="Stop each power at this standard error, such as 0.005.")
+]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads; default: all cores.")]
 Output = Annotated[Path | None, file_option("--output", "-o", help="Write to this file.")]
 PlainFormat = Annotated[Literal["table", "csv", "json"], typer.Option(case_sensitive=False)]

@@ -8,6 +8,7 @@ import typer
 from corrpower.cli.common import (
     OptionalSpec,
     Output,
+    Precision,
     Replicates,
     Seed,
     Spec,
@@ -34,6 +35,7 @@ def run(
     *,
     options: dict[str, Any],
     replicates: Replicates = None,
+    precision: Precision = None,
     seed: Seed = None,
     workers: Workers = None,
     format: TableFormat = None,
@@ -50,7 +52,7 @@ def run(
     from corrpower.operations.local import Studies
 
     chosen_format = table_format(format, output)
-    brief = briefed(spec, options, replicates=replicates, seed=seed)
+    brief = briefed(spec, options, replicates=replicates, precision=precision, seed=seed)
     with brief as (source, overrides), Studies(settings(), workers) as studies:
         if show_spec:
             return print_spec(source, overrides)
@@ -70,6 +72,7 @@ def run(
 def check(
     spec: Spec,
     replicates: Replicates = None,
+    precision: Precision = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="Estimate roughly, without timing.")
     ] = False,
@@ -78,7 +81,7 @@ def check(
     from corrpower.presentation.progress_bar import duration
 
     with connect() as studies:
-        found = studies.check(spec, replicates=replicates, quick=quick)
+        found = studies.check(spec, replicates=replicates, precision=precision, quick=quick)
     if found.cpu_seconds is None:
         print(f"{found.name} is valid for `solve`. To run it, add `n`.")
         print(f"scenarios:   {found.scenarios:,}\ntests:       {', '.join(found.tests)}")
@@ -86,8 +89,9 @@ def check(
     print(f"{found.name} is valid.")
     print(f"cells:       {found.cells:,}")
     print(f"tests:       {', '.join(found.tests)}")
-    print(f"replicates:  {found.replicates:,} a cell, in {found.chunks:,} chunks in all")
-    print(f"CPU time:    about {duration(found.cpu_seconds)}")
+    at_most = "at most " * ("precision" in found.spec)
+    print(f"replicates:  {at_most}{found.replicates:,} a cell, in {found.chunks:,} chunks in all")
+    print(f"CPU time:    {at_most * quick}about {duration(found.cpu_seconds)}")
 
 
 @commands.command()

@@ -73,10 +73,17 @@ class Client(Operations):
         self._http.close()
 
     def check(
-        self, spec: SpecSource, *, replicates: int | None = None, quick: bool = False
+        self,
+        spec: SpecSource,
+        *,
+        replicates: int | None = None,
+        precision: float | None = None,
+        quick: bool = False,
     ) -> Check:
         path = f"/check?quick={quick}"
-        return Check(**self._send_spec(path, spec, {}, replicates=replicates).json())
+        return Check(
+            **self._send_spec(path, spec, {}, replicates=replicates, precision=precision).json()
+        )
 
     def submit(self, spec: SpecSource, idempotency_key: str | None = None) -> StudyStatus:
         headers = {

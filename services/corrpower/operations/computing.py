@@ -25,13 +25,29 @@ def release_overdue(database: Database, study_id: str) -> None:
 def work_through(runner: Runner, study_id: str, workers: int, report: Callable[[], None]) -> None:
     """Returns once no chunk is left to take, and stops the runner."""
     errors: list[Exception] = []
+    in_hand: list[chunks.Ticket] = []
+    changed = threading.Condition()
+
+    def take() -> chunks.Ticket | None:
+        with changed:
+            while not runner.stopping.is_set():
+                if ticket := _next_ticket(runner.database, study_id):
+                    in_hand.append(ticket)
+                    return ticket
+                if not in_hand:
+                    break
+                changed.wait()  # a chunk that ends a stage lets further ones go
+        return None
 
     def work() -> None:
         try:
-            while not runner.stopping.is_set() and (
-                ticket := _next_ticket(runner.database, study_id)
-            ):
-                runner.run(ticket)
+            while ticket := take():
+                try:
+                    runner.run(ticket)
+                finally:
+                    with changed:
+                        in_hand.remove(ticket)
+                        changed.notify_all()
         except Exception as error:
             errors.append(error)
             runner.stopping.set()

@@ -59,6 +59,7 @@ def run(
     spec: SpecSource | None = None,
     *,
     replicates: int | None = None,
+    precision: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
     progress: Progress = True,
@@ -71,19 +72,26 @@ def run(
     A dict may have functions as tests and models; such a study is always computed anew.
     """
     settings = Settings.from_environment()
-    with briefed(spec, options, replicates=replicates, seed=seed) as (spec, overrides):
+    brief = briefed(spec, options, replicates=replicates, precision=precision, seed=seed)
+    with brief as (spec, overrides):
         spec, lab = _with_functions(spec, settings, workers) or (spec, _local(settings, workers))
         with lab:
             return lab.finish(*lab.resume(spec, **overrides), progress)
 
 
-def check(spec: SpecSource, *, replicates: int | None = None, quick: bool = False) -> Check:
+def check(
+    spec: SpecSource,
+    *,
+    replicates: int | None = None,
+    precision: float | None = None,
+    quick: bool = False,
+) -> Check:
     """Validates a spec, and times a few replicates for its cost unless `quick` is set."""
     settings = Settings.from_environment()
     own = None if settings.url else _with_functions(spec, settings, None)
     spec, lab = own or (spec, connect())
     with lab:
-        return lab.check(spec, replicates=replicates, quick=quick)
+        return lab.check(spec, replicates=replicates, precision=precision, quick=quick)
 
 
 def solve(

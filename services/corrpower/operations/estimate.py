@@ -8,9 +8,10 @@ import time
 
 import numpy as np
 
-from corrpower_schema.spec.plan import Plan, Span
+from corrpower_schema.precision import SUMS, Precision
+from corrpower_schema.spec.plan import Plan, Span, cost_shares
 from corrpower_schema.spec.study import Study
-from corrpower_schema.work import Work
+from corrpower_schema.work import Tally, Work
 from corrpower_worker.catalog import FullCatalog
 from corrpower_worker.execution.counting import count_chunk
 
@@ -61,5 +62,22 @@ def _actual_over_planned(
     )
     count_chunk(work, catalog)  # compiles, and does what is done once
     started = time.thread_time()
-    count_chunk(work, catalog)
-    return (time.thread_time() - started) / (size * span.seconds_each)
+    tallies = count_chunk(work, catalog)
+    ratio = (time.thread_time() - started) / (size * span.seconds_each)
+    if spec.precision and size > 1:
+        planned = max(own.stop for own in plan.spans if own.cell is cell)
+        stops = _likely_stops(Precision(spec.precision), work, tallies)
+        shares = cost_shares(study, work.assignments)[cell.n]
+        ratio *= sum(share * min(1, stops[key] / planned) for key, share in shares.items())
+    return ratio
+
+
+def _likely_stops(rule: Precision, work: Work, tallies: list[Tally]) -> dict[str, float]:
+    """For each test, from so few replicates that only the mean over many cells can be trusted."""
+    stops = {key: np.inf if truth.null_holds else 0 for key, truth in work.truths.items()}
+    for tally in tallies:
+        for count in (tally.sums.get(name, 0) for name in SUMS):
+            variance = count * (work.stop - count) / (work.stop * (work.stop - 1))
+            # Caution and the wait for a look add about one step.
+            stops[tally.test] = max(stops[tally.test], variance / rule.error**2 + rule.step)
+    return stops

@@ -85,9 +85,15 @@ class Studies(Operations):
             return study, plan_study(study, self.settings)
 
     def check(
-        self, spec: SpecSource, *, replicates: int | None = None, quick: bool = False
+        self,
+        spec: SpecSource,
+        *,
+        replicates: int | None = None,
+        precision: float | None = None,
+        quick: bool = False,
     ) -> Check:
-        with load_spec(spec, self.settings).overridden(replicates=replicates) as data:
+        document = load_spec(spec, self.settings)
+        with document.overridden(replicates=replicates, precision=precision) as data:
             resolve = resolve_study if "n" in data else resolve_without_n
             study = resolve(data, self.catalog, self.settings)
             plan = plan_study(study, self.settings) if "n" in data else None

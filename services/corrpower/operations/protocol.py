@@ -64,7 +64,12 @@ class Operations(ABC):
 
     @abstractmethod
     def check(
-        self, spec: SpecSource, *, replicates: int | None = None, quick: bool = False
+        self,
+        spec: SpecSource,
+        *,
+        replicates: int | None = None,
+        precision: float | None = None,
+        quick: bool = False,
     ) -> Check:
         """Validates a spec, and times a few replicates for its cost unless `quick` is set."""
 

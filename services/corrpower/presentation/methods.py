@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 
+import numpy as np
+
 from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.presentation.interval_prose import (
@@ -15,6 +17,7 @@ from corrpower.presentation.interval_prose import (
 )
 from corrpower.presentation.mechanisms import design_paragraphs
 from corrpower_schema.errors import InputError
+from corrpower_schema.precision import Precision
 from corrpower_schema.spec.declarations import AnyCatalog, TestDeclaration
 from corrpower_schema.spec.fields import describe
 from corrpower_schema.spec.literature import BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON, citation
@@ -82,17 +85,39 @@ def _size(data: Snapshot) -> Iterator[str]:
     sizes = listed(f"{n:,}" for n in sorted({cell.n for cell in data.cells}))
     yield f"We studied {scenarios} at n = {sizes}, giving {counted(len(data.cells), 'cell')}."
     done, planned = data.totals["replicates"], counted(data.spec["replicates"], "data set")
-    if not data.partial:
-        yield f"We drew {planned} for each cell."
-        return
     fewest, most = int(done.min()), int(done.max())
     amount = f"{most:,}" if fewest == most else f"between {fewest:,} and {most:,}"
+    rule = Precision.of(data.spec)
+    if rule:
+        planned = f"at most {planned}"
+        yield from _stopping(data, rule)
+    if not data.partial:
+        yield f"Rates rest on {amount} data sets." if rule else f"We drew {planned} for each cell."
+        return
     yield (
         f"The simulation {_STOPPED.get(data.status.state, 'had not finished')}: of the {planned} "
         f"planned for each cell, {amount} had been analysed."
     )
     if empty := int((done.max(axis=(1, 2)) == 0).sum()):
         yield f"There were no results for {counted(empty, 'cell')}."
+
+
+def _stopping(data: Snapshot, rule: Precision) -> Iterator[str]:
+    ceiling, nulls = counted(data.spec["replicates"], "data set"), data.truths["null_holds"]
+    shares = "rejection rate" + " and of any coverage" * ("covered" in data.totals)
+    if not nulls.all():
+        yield (
+            f"Where its null hypothesis was false, each test was run on up to {ceiling}. After "
+            f"every {rule.step:,} it was stopped if the Monte Carlo standard error of its {shares} "
+            f"was at most {rule.error:g}, at the value nearest to 0.5 in the 95% score interval."
+        )
+    if nulls.any():
+        yield f"Type I error rates were not stopped early; each was given {ceiling}."
+    if short := int(np.ma.filled(~data.columns()["precise"], False).sum()):
+        yield (
+            f"{counted(short, 'rate')} reached that limit before a standard error of "
+            f"{rule.error:g} was assured."
+        )
 
 
 def _additions(data: Snapshot) -> Iterator[str]:
@@ -214,7 +239,10 @@ def _measures(data: Snapshot) -> Iterator[str]:
             "alpha in the matching null; its standard error allows for both cells. A test whose "
             "size was exact there was not adjusted."
         )
-    if (done := data.totals["replicates"]).any():
+    if (done := data.totals["replicates"]).any() and data.spec.get("precision"):
+        largest = math.ceil(np.nanmax(data.columns()["mcse"]) * 1e4) / 1e4
+        yield f"The Monte Carlo standard errors of the rejection rates were at most {largest:g}."
+    elif done.any():
         fewest = int(done[done > 0].min())
         yield (
             f"With {'at least ' * data.partial}{counted(fewest, 'data set')} behind each rate, its "

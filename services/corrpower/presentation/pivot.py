@@ -220,14 +220,30 @@ def _table(
     )
 
 
-def notes(rows: list[Row]) -> Iterator[str]:
-    planned, done = rows[0]["planned"], [row["replicates"] for row in rows]
-    intervals = [row for row in rows if row.get("interval")]
-    if min(done) < planned:
-        yield f"PARTIAL: rates rest on {min(done):,} to {max(done):,} of {planned:,} replicates."
+def _replicate_notes(rows: list[Row]) -> Iterator[str]:
+    fewest, most = (f"{end(row['replicates'] for row in rows):,}" for end in (min, max))
+    precision, planned = rows[0].get("precision"), max(row["planned"] for row in rows)
+    if any(row["replicates"] < row["planned"] for row in rows):
+        at_most = "at most " * bool(precision)
+        yield f"PARTIAL: rates rest on {fewest} to {most} of {at_most}{planned:,} replicates."
+    elif fewest == most:
+        yield f"Each rate rests on {most} replicates."
     else:
-        yield f"Each rate rests on {planned:,} replicates."
-    if any(done):
+        yield (
+            f"Rates rest on {fewest} to {most} replicates: a power stops once its standard error "
+            f"is within {precision:g}."
+        )
+    if short := sum(row.get("precise") is False for row in rows):
+        yield (
+            f"{short:,} of {len(rows):,} rates reached the limit of {planned:,} replicates before "
+            f"a standard error of {precision:g} was assured; raise `replicates` for that."
+        )
+
+
+def notes(rows: list[Row]) -> Iterator[str]:
+    intervals = [row for row in rows if row.get("interval")]
+    yield from _replicate_notes(rows)
+    if any(row["replicates"] for row in rows):
         which = " of rejection rates" * bool(intervals)
         yield f"Monte Carlo standard errors{which} are at most {_bound(rows, 'mcse')}."
     if any(isinstance(_marked_rate(row), Marked) for row in rows):

@@ -135,7 +135,7 @@ class Question:
 
 
 def read_question(data: Any, goal: Goal, catalog: AnyCatalog, limits: Limits) -> Question:
-    given = canonical_keys(data) | {"nulls": "given"}
+    given = canonical_keys(data) | {"nulls": "given", "precision": None}
     if goal.find == "r":
         if "n" not in given:
             raise InputError("give the sample size at which to find the smallest r", "n")
