@@ -30,6 +30,7 @@ def row_of(*spec, **options):
         ({"n": 120}, {"r": 0.2523}),
         ({"n": 120, "alternative": "less", "alpha": 0.025}, {"r": -0.2523}),
         ({"r": 0.65, "against": 0.6, "power": 0.95}, {"n": 1921}),
+        ({"r": 0.3, "covariates": 2}, {"n": 86}),
         ({"within": 0.1}, {"n": 854}),
         ({"r": 0.3, "width": 0.2}, {"n": 336}),
         ({"r": 0.3, "reliability": 0.6}, {"n": 84}),
@@ -97,6 +98,12 @@ def test_the_paragraph_says_all_that_a_preregistration_needs():
         f"corrpower {corrpower.__version__}",
     ]:
         assert part in row["sentence"]
+
+
+def test_the_paragraph_has_the_degrees_of_freedom_that_covariates_leave():
+    sentence = row_of(r=0.3, covariates=2)["sentence"]
+    assert "controlling for 2 covariates, with a t test on n - 4 degrees" in sentence
+    assert "partial correlation was r = 0.3" in sentence
 
 
 def test_what_is_out_of_reach_says_why():

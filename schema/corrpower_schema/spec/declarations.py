@@ -174,11 +174,6 @@ class ScenarioDeclaration(Section):
         measured are exactly jointly normal."""
         return None
 
-    @property
-    def controls(self) -> int:
-        """The number of covariates that are partialled out."""
-        return 0
-
     def family(self) -> dict[str, Any]:
         """An identity that it shares with all that `tuned` gives."""
         return self.identity()

@@ -86,7 +86,7 @@ class Case:
     def smallest(self) -> int:
         if self.n is not None:
             return round((1e-4 / _Z_UNIT) ** 2)
-        return max(self.test.min_n + self.scenario.controls, self.scenario.min_n)
+        return max(self.test.min_n + self.scenario.covariate_count, self.scenario.min_n)
 
     def largest(self, exact: bool) -> int:
         if self.n is not None:

@@ -12,7 +12,7 @@ from corrpower.solving.crossing import Found
 from corrpower.solving.goal import Solution
 from corrpower_schema.measures import wilson
 from corrpower_schema.spec.declarations import ScenarioDeclaration
-from corrpower_schema.spec.phrases import figure, listed, percent
+from corrpower_schema.spec.phrases import counted, figure, listed, percent
 
 
 class Rate(NamedTuple):
@@ -156,7 +156,7 @@ def _paragraph(
     if goal.comparisons > 1:
         whole = figure(case.alpha * goal.comparisons)
         level += f" (an alpha of {whole} divided among {goal.comparisons:,} comparisons)"
-    yield f"We will use {case.test.description()}. The {level}."
+    yield f"We will use {_test(case, scenario.covariate_count)}. The {level}."
     yield from _assumptions(case, scenario)
     if goal.width:
         yield (
@@ -195,11 +195,20 @@ def _paragraph(
     )
 
 
+def _test(case: Case, covariates: int) -> str:
+    if not covariates:
+        return case.test.description()
+    partial = f"{case.test.full_name()}, controlling for {counted(covariates, 'covariate')}"
+    if getattr(case.test, "method_in_use", None):
+        return f"{partial}, with Fisher's z interval for n - {covariates} cases"
+    return f"{partial}, with a t test on n - {2 + covariates} degrees of freedom"
+
+
 def _assumptions(case: Case, scenario: ScenarioDeclaration) -> Iterator[str]:
     options = [option for option in scenario.options_in_use() if option not in ("r", "rho")]
     settings = [f"{scenario.subject(o)} was {scenario.setting(o)}" for o in options]
     if case.n is None and (r := scenario.population().r) is not None:
-        partial = "partial " * bool(scenario.controls)
+        partial = "partial " * bool(scenario.covariate_count)
         effect = f"the observed {partial}correlation was r = {r:.3g}"
         if (rho := scenario.factors().get("rho", r)) != r:
             effect += f" (rho = {rho:.3g} between the underlying normal variables)"
