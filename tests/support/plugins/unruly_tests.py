@@ -31,7 +31,8 @@ class Greedy(Pearson):
 
     def evidence(self, batch, known):
         held = b"x" * (self.megabytes * 10**6)
-        until = time.monotonic() + 120
+        warming_up = batch.source.scenario == "warm-up"
+        until = time.monotonic() + (0 if warming_up else 120)
         while time.monotonic() < until:
             pass
         del held
