@@ -9,6 +9,7 @@ from scipy import special, stats
 from corrpower.conformance.samples import MARGINS, batch_of, draw, named
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.association.independence.hhg.score_bound import centre_scores, score_bound
+from corrpower_worker.association.independence.mi_kde_bound import Densities, weighted_moments
 from corrpower_worker.data.batch import Batch, Source, carry_on
 from corrpower_worker.kernels.streams import shuffles, stream_values
 from corrpower_worker.permutation.certificates import (
@@ -32,6 +33,32 @@ def test_moments_equal_those_of_the_enumeration(n):
     assert (mean[0], variance[0]) == pytest.approx((np.mean(sums), np.var(sums)))
 
 
+@pytest.mark.parametrize("margin", ["normal", "likert"])
+@pytest.mark.parametrize("n", [4, 5, 7])
+def test_the_moments_behind_mi_kde_equal_those_of_the_enumeration(n, margin):
+    batch = batch_of(*draw(margin, 5, n))
+    x, y = Densities(batch.x.sorted), Densities(batch.y.sorted)
+    kernels = (np.maximum(1 - (v.points[:, None] - v.points[..., None]) ** 2, 0) for v in (x, y))
+    a, b = (k / k.sum(2, keepdims=True) ** 0.625 for k in kernels)
+    sums = [(a * b[:, p][:, :, p]).sum((1, 2)) for p in itertools.permutations(range(n))]
+    expected = np.array([np.mean(sums, 0), np.var(sums, 0)])
+    assert np.array(weighted_moments(x, y)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("margin", MARGINS)
+@pytest.mark.parametrize("n", [6, 40, 500])
+def test_single_precision_changes_no_comparison_of_mi_kde(n, margin):
+    """Also where the threshold is all but equal to a permutation's value."""
+    batch = batch_of(*draw(margin, 12, n))
+    statistic = named("mi_kde").statistic(batch)
+    orders = shuffles(stream_values(batch.keys, 0, 20), n)
+    values = statistic.values(batch.rows, orders)
+    for shift in (-1e-11, 1e-11):
+        statistic.threshold = values[:, 0] + shift
+        expected = values >= statistic.threshold[:, None]
+        assert np.array_equal(statistic.reaches(batch.rows, orders), expected)
+
+
 def test_the_safe_pvalue_spends_exactly_the_risk():
     assert stats.binom.sf(49, 1000, safe_pvalue(1e-4, 1000, 49)) == pytest.approx(1e-4)
 
@@ -44,13 +71,15 @@ TIED = [*itertools.product(["likert", "binary", "zero_inflated"], [7, 30]), ("on
     ("name", "margin", "n"),
     [
         (name, margin, n)
-        for name in ["pearson_permutation", "dcor", "hsic", "hhg"]
+        for name in ["pearson_permutation", "dcor", "hsic", "hhg", "mi_kde"]
         for margin, n in itertools.product(MARGINS, [7, 30])
         if name != "hhg" or (margin, n) not in TIED
     ],
 )
 def test_certified_data_have_a_small_pvalue(name, margin, n):
     effect, permutations, allowed = {7: (3, 5040, 199), 30: (0.8, 4000, 49)}[n]
+    if name == "mi_kde" and margin in ("zero_inflated", "outliers"):
+        effect, allowed = 3, 199  # isolated points weaken its bound
     batch = batch_of(*draw(margin, 120, n, effect))
     test = named(name, permutations)
     certified = test.statistic(batch).certified(1e-4, 1000, allowed)

@@ -1,12 +1,12 @@
 """Lays permutations side by side, so that one vector operation serves sixteen of them."""
 
-from corrpower_worker.arrays import Floats, Positions
+from corrpower_worker.arrays import Positions, Reals
 from corrpower_worker.kernels.jit import helper
 from corrpower_worker.kernels.simd import LANES
 
 
 @helper
-def fill_lanes(lanes: Floats, values: Floats, orders: Positions, first: int) -> int:
+def fill_lanes(lanes: Reals, values: Reals, orders: Positions, first: int) -> int:
     """Sets lanes[i, k] = values[orders[first + k, i]], and returns how many lanes are in use."""
     used = min(LANES, len(orders) - first)
     for lane in range(used):

@@ -119,12 +119,14 @@ def as_bytes(_: Any, vector: Any) -> Any:
 
 @primitive
 def widened(_: Any, vector: Any) -> Any:
-    """Bytes as 16-bit integers."""
+    """Bytes as 16-bit integers, and floats as doubles."""
+    real = isinstance(vector.dtype, types.Float)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(args[0], context.get_value_type(signature.return_type))
+        extend = builder.fpext if real else builder.zext
+        return extend(args[0], context.get_value_type(signature.return_type))
 
-    return Vector(types.uint16, vector.lanes)(vector), build
+    return Vector(types.float64 if real else types.uint16, vector.lanes)(vector), build
 
 
 @primitive

@@ -17,22 +17,28 @@ def stream_value(key: Any, index: Any) -> Any:
 
 
 @helper
-def _insert(order: Positions, item: int, random32: Any) -> None:
-    place = (random32 * np.uint64(item + 1)) >> np.uint64(32)
-    order[np.uint64(item)] = order[place]
-    order[place] = item
+def _place(item: int, random32: Any) -> Any:
+    return (random32 * np.uint64(item + 1)) >> np.uint64(32)
 
 
 @helper
-def shuffle(key: Any, order: Positions) -> None:
-    """Fills `order` with the permutation that `key` names (Fisher and Yates, inside out)."""
-    n = len(order)
-    for pair in range(n // 2):
+def _draw_places(key: Any, places: Positions) -> None:
+    """Where each item goes among the earlier ones. On its own, this loop vectorises."""
+    for pair in range(len(places) // 2):
         bits = stream_value(key, pair)
-        _insert(order, 2 * pair, bits >> np.uint64(32))
-        _insert(order, 2 * pair + 1, bits & np.uint64(0xFFFFFFFF))
-    if n % 2:
-        _insert(order, n - 1, stream_value(key, n // 2) >> np.uint64(32))
+        places[2 * pair] = _place(2 * pair, bits >> np.uint64(32))
+        places[2 * pair + 1] = _place(2 * pair + 1, bits & np.uint64(0xFFFFFFFF))
+
+
+@helper
+def shuffle(key: Any, order: Positions, scratch: Positions) -> None:
+    """Fills `order` with the permutation that `key` names (Fisher and Yates, inside out).
+    `scratch` is longer by 16."""
+    _draw_places(key, scratch[: (len(order) + 15) // 16 * 16])
+    for item in range(len(order)):
+        place = scratch[item]
+        order[item] = order[place]
+        order[place] = item
 
 
 @kernel
@@ -49,7 +55,8 @@ def stream_values(keys: Keys, start: int, stop: int) -> Keys:
 def shuffles(keys: Keys, n: int) -> Positions:
     """One permutation for each element of a matrix of keys."""
     orders = np.empty((keys.shape[0], keys.shape[1], n), np.uint32)
+    scratch = np.empty(n + 16, np.uint32)
     for row in range(keys.shape[0]):
         for column in range(keys.shape[1]):
-            shuffle(keys[row, column], orders[row, column])
+            shuffle(keys[row, column], orders[row, column], scratch)
     return orders

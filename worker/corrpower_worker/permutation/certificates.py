@@ -62,11 +62,17 @@ def permutation_moments(a: CentredMatrix, b: CentredMatrix, n: int) -> tuple[Flo
 
 
 def cantelli(threshold: Floats, a: CentredMatrix, b: CentredMatrix, n: int, q: float) -> Bools:
-    """Where P(sum >= threshold) <= variance / (variance + (threshold - mean)^2) is within q."""
+    """Where a share of at most q of the permutations can bring the sum up to the threshold."""
     if n < 4:
         return np.zeros(len(threshold), np.bool_)
-    mean, variance = permutation_moments(a, b, n)
-    # The variance is a difference of large terms; the floor keeps rounding from shrinking it.
-    variance = np.maximum(variance, 0) + 1e-9 * a.squares * b.squares / n**2
+    return rarely_reached(threshold, *permutation_moments(a, b, n), a.squares * b.squares / n**2, q)
+
+
+def rarely_reached(
+    threshold: Floats, mean: Floats, variance: Floats, size: Floats, q: float
+) -> Bools:
+    """Where Cantelli's bound, variance / (variance + (threshold - mean)^2), is within q."""
+    # The variance is a difference of terms of that size; a floor keeps rounding from shrinking it.
+    variance = np.maximum(variance, 0) + 1e-9 * size
     excess = threshold - mean
     return (excess > 0) & (variance * (1 - q) <= q * excess**2)

@@ -19,7 +19,8 @@ from corrpower_worker.permutation.statistic import Statistic
 def _row_counts(flags: Bools) -> Ints:
     counts = np.zeros(len(flags), np.int64)
     for row in range(len(flags)):
-        counts[row] = np.count_nonzero(flags[row])
+        for column in range(flags.shape[1]):
+            counts[row] += flags[row, column]
     return counts
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from corrpower_worker.arrays import Floats
 from corrpower_worker.kernels.jit import helper, kernel, ordered_kernel
+from corrpower_worker.kernels.simd import LANES
 from corrpower_worker.kernels.spacing import close_gaps
 
 # Beyond this many bandwidths the normal density and its derivatives are under 1e-14 of their peak.
@@ -18,6 +19,17 @@ def _quantile(ordered: Floats, share: float) -> float:
     return float((ordered[i] - ordered[0]) + (position - i) * (ordered[i + 1] - ordered[i]))
 
 
+@helper
+def _turn(angle: float) -> tuple[float, float]:
+    """Cosine and sine within +-pi, from the half angle's Taylor series, which vectorise."""
+    square, cos, sin = angle * angle / 4, 1.0, 1.0
+    for k in range(20, 0, -2):
+        cos = 1 - cos * square * (1 / (k * (k - 1)))
+        sin = 1 - sin * square * (1 / (k * (k + 1)))
+    sin *= angle / 2
+    return cos * cos - sin * sin, 2 * sin * cos
+
+
 @kernel
 def _curvature(ordered: Floats, scale: float, g: float, order: int) -> float:
     """|psi_r(g)|, where psi_r(g) = mean_ij He_r(u) phi(u) / g^(r+1) and u = (z_i - z_j) / g.
@@ -29,13 +41,15 @@ def _curvature(ordered: Floats, scale: float, g: float, order: int) -> float:
     n = len(ordered)
     u, _ = close_gaps(ordered, scale * g, _REACH)
     step = 2 * np.pi / (u[n - 1] + _REACH)
-    turn_cos, turn_sin, cos, sin = np.empty(n), np.empty(n), np.ones(n), np.zeros(n)
+    # Whole vectors, whose spare places add nothing.
+    size, middle = n + -n % LANES, u[n - 1] / 2
+    turn_cos, turn_sin, cos, sin = np.zeros(size), np.zeros(size), np.ones(size), np.zeros(size)
     for i in range(n):
-        turn_cos[i], turn_sin[i] = np.cos(step * u[i]), np.sin(step * u[i])
+        turn_cos[i], turn_sin[i] = _turn(step * (u[i] - middle))
     total = 0.0
     for node in range(1, int(_REACH / step) + 2):
         real = imaginary = 0.0
-        for i in range(n):
+        for i in range(size):
             c = cos[i] * turn_cos[i] - sin[i] * turn_sin[i]
             s = cos[i] * turn_sin[i] + sin[i] * turn_cos[i]
             cos[i], sin[i] = c, s

@@ -3,15 +3,23 @@ import math
 import numpy as np
 
 from corrpower_schema.spec import literature
-from corrpower_worker.arrays import EPSILON, Floats, Ints, Positions
-from corrpower_worker.association.independence.bandwidth import plug_in_bandwidths
+from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions, Reals
+from corrpower_worker.association.independence.mi_kde_bound import (
+    Densities,
+    jensen_certified,
+    neighbourhood,
+)
 from corrpower_worker.association.kinds import PermutationTest
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.kernels.interleaving import fill_lanes
 from corrpower_worker.kernels.jit import kernel
-from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store
-from corrpower_worker.kernels.spacing import close_gaps
+from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store, widened
+from corrpower_worker.lazy import lazy
+from corrpower_worker.permutation.certificates import safe_pvalue
 from corrpower_worker.permutation.statistic import Statistic
+
+# Beyond this, single precision would leave too many permutations open.
+_SINGLES_UP_TO = 500
 
 
 class KernelMutualInformation(PermutationTest):
@@ -41,72 +49,100 @@ class _MutualInformation(Statistic):
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
-        x, y = batch.x.sorted, batch.y.sorted
-        self._x, x_margin, x_rounding = _scale(x, plug_in_bandwidths(x))
-        self._y, y_margin, y_rounding = _scale(y, plug_in_bandwidths(y))
-        self._constant = math.log(batch.n) - x_margin - y_margin
-        self.tolerance = 16 * (x_rounding + y_rounding) + 4 * batch.n * EPSILON
+        self._x, self._y = x, y = Densities(batch.x.sorted), Densities(batch.y.sorted)
+        self.tolerance = 16 * (x.rounding + y.rounding) + 4 * batch.n * EPSILON
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
-        return _mean_log_joint(self._x, self._y, rows, orders)
+        if orders.shape[1] * 3 > LANES:
+            return _by_lanes(self._x.points, self._y.points, rows, orders)
+        return np.asarray(np.log(_joint_sums(self._x.points, self._y.points, rows, orders)).mean(2))
 
     @property
     def reported(self) -> Floats:
-        return self.observed + self._constant
+        return self.observed + (math.log(self.batch.n) - self._x.mean_log - self._y.mean_log)
+
+    @lazy
+    def _drift(self) -> Floats:
+        """Twice what single precision can move a value by. In units of its rounding, an entry of K
+        moves by under 4 (range + 1), and a sum, which is at least 1, by under n of itself."""
+        x, y = self._x, self._y
+        moved = (x.points[:, -1] + 1) * y.sums.mean(axis=1)
+        moved += (y.points[:, -1] + 1) * x.sums.mean(axis=1)
+        return np.asarray(2.0**-23 * (4 * moved + 2 * self.batch.n))
+
+    def reaches(self, rows: Ints, orders: Positions) -> Bools:
+        """Single precision settles nearly every permutation; double precision judges the rest."""
+        if self.batch.n > _SINGLES_UP_TO:
+            return super().reaches(rows, orders)
+        threshold = self.threshold[rows, None]
+        values = _by_lanes(self._x.singles, self._y.singles, rows, orders)
+        r, c = np.nonzero(abs(values - threshold) <= self._drift[rows, None])
+        values[r, c] = self.values(rows[r], orders[r, c, None])[:, 0]
+        return values >= threshold
+
+    def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
+        q = safe_pvalue(risk, permutations, allowed)
+        return jensen_certified(self.threshold, self._x, self._y, q)
 
 
 @kernel
-def _scale(ordered: Floats, bandwidths: Floats) -> tuple[Floats, Floats, Floats]:
-    """The values in bandwidths, mean_i ln sum_j K_ij, and the effect of the input's rounding."""
-    rows, n = ordered.shape
-    points, margin, rounding = np.empty((rows, n)), np.zeros(rows), np.empty(rows)
-    for row in range(rows):
-        v, rounding[row] = close_gaps(ordered[row], bandwidths[row], 1.0)
-        low = high = 0
-        for i in range(n):
-            points[row, i] = v[i]
-            while v[i] - v[low] >= 1:
-                low += 1
-            while high < n and v[high] - v[i] < 1:
-                high += 1
-            density = 0.0
-            for j in range(low, high):
-                density += 1 - (v[i] - at(v, j)) ** 2
-            margin[row] += np.log(density) / n
-    return points, margin, rounding
-
-
-@kernel
-def _mean_log_joint(x: Floats, y: Floats, rows: Ints, orders: Positions) -> Floats:
-    """mean_i ln sum_j K_ij L_ij. As x is sorted, K is a band, and each pair is visited once."""
+def _joint_sums(x: Floats, y: Floats, rows: Ints, orders: Positions) -> Floats:
+    """sum_j K_ij L_ij, for one permutation at a time."""
     n = x.shape[1]
+    result, padded = np.empty(orders.shape), np.zeros((3, n + LANES))
+    xs, ys, sums, zero, one = padded[0], padded[1], padded[2], splat(0.0), splat(1.0)
+    for r, row in enumerate(rows):
+        for b in range(orders.shape[1]):
+            low = high = 0
+            for i in range(n):
+                xs[i], ys[i] = x[row, i], y[row, orders[r, b, i]]
+            for first in range(0, n, LANES):
+                low, high = neighbourhood(x[row], first, low, high)
+                own_x, own_y, total = load(xs, first), load(ys, first), zero
+                for j in range(low, high):
+                    dx, dy = own_x - splat(at(xs, j)), own_y - splat(at(ys, j))
+                    total += maximum(one - dx * dx, zero) * maximum(one - dy * dy, zero)
+                store(sums, first, total)
+            for i in range(n):
+                result[r, b, i] = sums[i]
+    return result
+
+
+@kernel
+def _by_lanes(x: Reals, y: Reals, rows: Ints, orders: Positions) -> Floats:
+    """mean_i ln sum_j K_ij L_ij. As x is sorted, K is a band, and each pair is visited once."""
+    n, real = x.shape[1], x.dtype.type
     result = np.zeros(orders.shape[:2])
-    lanes, joint = np.zeros((n, LANES)), np.empty((n, LANES))
+    lanes, joint = np.zeros((n, LANES), real), np.empty((n, LANES), real)
+    xs, band = np.zeros(n + LANES, real), np.empty(n + LANES, real)
     band_start, products = np.empty(n, np.int64), np.empty(LANES)
-    zero, one = splat(0.0), splat(1.0)
+    zero, one = splat(real(0)), splat(real(1))
     # Sums lie between 1 and n, so this many can be multiplied before one logarithm is taken.
     run = int(700 / np.log(n))
     for r, row in enumerate(rows):
-        xs, low = x[row], 0
+        low = 0
         for i in range(n):
-            while xs[i] - xs[low] >= 1:
+            xs[i] = x[row, i]
+            while xs[i] - at(xs, low) >= 1:
                 low += 1
             band_start[i] = low
         for first in range(0, orders.shape[1], LANES):
             used = fill_lanes(lanes, y[row], orders[r], first)
             for i in range(n):
-                xi, yi, own = xs[i], load(lanes, i * LANES), one
+                xi, yi, own = splat(xs[i]), load(lanes, i * LANES), one
+                for j in range(band_start[i], i, LANES):
+                    gap = xi - load(xs, j)
+                    store(band, j, one - gap * gap)
                 for j in range(band_start[i], i):
-                    k = splat(1 - (xi - at(xs, j)) ** 2)
-                    gap = yi - load(lanes, j * LANES)
+                    k, gap = splat(at(band, j)), yi - load(lanes, j * LANES)
                     weight = maximum(one - gap * gap, zero)
                     own += k * weight
                     store(joint, j * LANES, load(joint, j * LANES) + k * weight)
                 store(joint, i * LANES, own)
             for start in range(0, n, run):
-                product = one
+                product = splat(1.0)
                 for i in range(start, min(n, start + run)):
-                    product *= load(joint, i * LANES)
+                    product *= widened(load(joint, i * LANES))
                 store(products, 0, product)
                 for lane in range(used):
                     result[r, first + lane] += np.log(products[lane]) / n

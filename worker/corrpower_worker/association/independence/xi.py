@@ -43,6 +43,7 @@ def _break_ties(pairing: Positions, x_up_to: Positions, keys: Keys) -> Positions
         np.empty(n + 1, np.uint32),
         np.empty(n, np.uint32),
     )
+    scratch = np.empty(n + 16, np.uint32)
     for row in range(rows):
         for i in range(n):
             x_run[pairing[row, i]] = filled[x_up_to[row, i]] = x_up_to[row, i]
@@ -53,7 +54,7 @@ def _break_ties(pairing: Positions, x_up_to: Positions, keys: Keys) -> Positions
         while start < n:
             stop = int(x_up_to[row, start])
             # Negative counters, which the replicate's permutations never use.
-            shuffle(stream_value(keys[row], -2 - start), places[: stop - start])
+            shuffle(stream_value(keys[row], -2 - start), places[: stop - start], scratch)
             for i in range(stop - start):
                 order[row, start + i] = by_y[start + places[i]]
             start = stop

@@ -21,22 +21,27 @@ def list_neighbours(ordered: Floats, rounding: Floats, nearest: Small) -> Ints:
     """Sets nearest[row, i, a] to the a-th nearest to i. Returns each row's longest run of ties."""
     rows, n = ordered.shape
     longest = np.ones(rows, np.int64)
-    v, lefts = np.empty(n + 2), np.empty(n, np.int64)
+    v, lefts, excesses = np.empty(n + 2), np.empty(n, np.int64), np.empty(n)
+    taken = np.empty(n, np.int64)
     v[0], v[n + 1] = -np.inf, np.inf
     for row in range(rows):
         out, tolerance, ties = nearest[row], rounding[row], 0
         for i in range(n):
             v[i + 1], lefts[i] = ordered[row, i], i
             ties += v[i + 1] - v[i] <= tolerance
-        # Each centre's merge is a chain of dependent steps, so the centres take turns.
+        # Each centre's merge is a chain of dependent steps, so the centres take turns, in
+        # loops that vectorise.
         for a in range(n - 1):
             for i in range(n):
                 left, centre = lefts[i], at(v, i + 1)
-                excess = (at(v, left + a + 2) - centre) - (centre - at(v, left))
-                ties += abs(excess) <= tolerance
-                goes_left = np.int64(excess > 0)
-                lefts[i] = left - goes_left
-                out[i, a] = left - 1 + ((goes_left - 1) & (a + 2))
+                excesses[i] = (at(v, left + a + 2) - centre) - (centre - at(v, left))
+            for i in range(n):
+                ties += abs(excesses[i]) <= tolerance
+                goes_left = np.int64(excesses[i] > 0)
+                taken[i] = lefts[i] - 1 + ((goes_left - 1) & (a + 2))
+                lefts[i] -= goes_left
+            for i in range(n):
+                out[i, a] = taken[i]
         for i in range(n if ties else 0):
             run, previous = 0, -np.inf
             for a in range(n - 1):
@@ -51,6 +56,7 @@ def rank_neighbours(
     ordered: Floats,
     rounding: Floats,
     nearest: Small,
+    runs: Ints,
     table: Ints,
     by_place: bool,
     by_column: bool,
@@ -63,6 +69,12 @@ def rank_neighbours(
     margins = np.empty(rows, np.int64)
     for row in range(rows):
         v, out, tolerance, total = ordered[row], ranks[row], rounding[row], 0
+        if runs[row] == 1 and by_column and not by_place:  # the usual case needs no distances
+            for i in range(n):
+                for a in range(n - 1):
+                    out[nearest[row, i, a], i] = a
+            margins[row] = 2 * n * table[: n - 1].sum()
+            continue
         for i in range(n):
             rank, farther = n - 2, np.inf
             for a in range(n - 2, -1, -1):

@@ -17,7 +17,10 @@ from corrpower_worker.association.independence.hhg.scores import (
     entropy_table,
     rounded_entropies,
 )
-from corrpower_worker.association.independence.hhg.side_by_side import cell_sums_by_lanes
+from corrpower_worker.association.independence.hhg.side_by_side import (
+    cell_sums_by_centres,
+    cell_sums_by_lanes,
+)
 from corrpower_worker.association.independence.hhg.tree import cell_sums_by_tree
 from corrpower_worker.kernels import byte_shuffle
 
@@ -44,10 +47,12 @@ class RankedDistances:
         y_runs = list_neighbours(y, y_rounding, y_lists)
         self.untied: Bools = (self._runs == 1) & (y_runs == 1)
         self._by_lanes = bool(pair_seconds(n, self._runs.max()) < TREE_SECONDS)
-        margins = rank_neighbours(y, y_rounding, y_lists, table, False, self._by_lanes, y_ranks)
+        margins = rank_neighbours(
+            y, y_rounding, y_lists, y_runs, table, False, self._by_lanes, y_ranks
+        )
         ends = y_lists  # which have served
         if self._runs.max() > 1:
-            margins += rank_neighbours(x, x_rounding, x_lists, table, True, False, ends)
+            margins += rank_neighbours(x, x_rounding, x_lists, self._runs, table, True, False, ends)
         else:
             margins += 2 * n * table[: n - 1].sum()
         invert(x_lists, n)
@@ -59,6 +64,8 @@ class RankedDistances:
         n = orders.shape[2]
         if not self._by_lanes:
             return self._scaled(rows, cell_sums_by_tree(*self._lists, rows, orders))
+        if orders.shape[1] == 1:
+            return self._scaled(rows, cell_sums_by_centres(*self._lists, rows, orders))
         if thresholds is None or n > _ROUNDED_UP_TO or not byte_shuffle.AVAILABLE:
             exact = np.empty((0, 0, 0), np.uint8), 0
             return self._scaled(rows, cell_sums_by_lanes(*self._lists, *exact, rows, orders))

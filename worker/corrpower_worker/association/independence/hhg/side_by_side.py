@@ -26,6 +26,46 @@ def _aligned_zeros(size: int, like: Small) -> Small:
 
 
 @kernel
+def _lane_lists(n: int, like: Small) -> tuple[Small, Small, Small, Small]:
+    """Four lists with a vector to each place."""
+    size = (n + 3) * (WIDTH // item_bytes(like))
+    lists = _aligned_zeros(4 * size, like)
+    return lists[:size], lists[size : 2 * size], lists[2 * size : 3 * size], lists[3 * size :]
+
+
+@kernel
+def cell_sums_by_centres(
+    places: Small,
+    y_ranks: Small,
+    ends: Small,
+    runs: Ints,
+    table: Ints,
+    rows: Ints,
+    orders: Positions,
+) -> Ints:
+    """The exact sums for a lone permutation, such as the data's own. Its centres fill the lanes."""
+    n, lanes = orders.shape[2], WIDTH // item_bytes(places)
+    ranks, near, far, lane_ends = _lane_lists(n, places)
+    result = np.zeros((len(rows), 1), np.int64)
+    for r, row in enumerate(rows):
+        order, y, run = orders[r, 0], y_ranks[row], runs[row]
+        for a in range(n - 1):
+            lane_ends[a * lanes : (a + 1) * lanes].fill(a)
+        for first in range(0, n, lanes):
+            centres = min(lanes, n - first)
+            for lane in range(centres):
+                placed, column = places[row, first + lane], order[first + lane]
+                for i in range(n):
+                    ranks[np.uint64(placed[i] * lanes + lane)] = y[order[i], column]
+                for a in range(n - 1 if run > 1 else 0):
+                    lane_ends[a * lanes + lane] = ends[row, first + lane, a]
+            count_farther(ranks, n, lane_ends, run, near, far)
+            for lane in range(centres):
+                result[r, 0] += lane_score(n, lane_ends, lane, near, far, table)
+    return result
+
+
+@kernel
 def cell_sums_by_lanes(
     places: Small,
     y_ranks: Small,
@@ -45,10 +85,7 @@ def cell_sums_by_lanes(
     # over the cache.
     strip, strips = (n // PIECES + 1 | 1) * lanes, -(-n // side)
     permuted = _aligned_zeros(strips * side * strip, places)
-    size = (n + 3) * lanes
-    lists = _aligned_zeros(4 * size, places)
-    ranks, near, far = lists[:size], lists[size : 2 * size], lists[2 * size : 3 * size]
-    lane_ends = lists[3 * size :]
+    ranks, near, far, lane_ends = _lane_lists(n, places)
     partner, owner = np.zeros(width, np.uint16), np.full(width, n, np.uint16)
     each = np.arange(side).astype(np.uint16)
     scratch, sums = np.empty(2 * WIDTH, np.uint16), np.empty(WIDTH, np.int64)

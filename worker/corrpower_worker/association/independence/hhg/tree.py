@@ -1,4 +1,4 @@
-"""The counts of `lanes.py` from a prefix tree, for large n or long runs of ties."""
+"""The counts of `side_by_side.py` from a prefix tree, for large n or long runs of ties."""
 
 import numpy as np
 
