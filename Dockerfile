@@ -10,6 +10,7 @@ COPY schema schema
 COPY migrations migrations
 COPY worker worker
 COPY services services
+COPY examples examples
 RUN uv sync --frozen --no-dev --no-editable
 
 # A new volume mounted on /secrets takes this owner.

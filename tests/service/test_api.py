@@ -122,7 +122,7 @@ def test_the_login_cookie_cannot_be_used_by_another_site(service):
         assert browser.get("/").headers["Location"] == "/login"
         assert browser.post("/login", data={"token": "wrong"}).status_code == 401
         cookie = browser.post("/login", data={"token": service.token}).headers["Set-Cookie"]
-        assert ("HttpOnly" in cookie, "strict" in cookie, service.token in cookie) == (
+        assert ("HttpOnly" in cookie, "SameSite=lax" in cookie, service.token in cookie) == (
             True,
             True,
             False,

@@ -1,5 +1,6 @@
 """Real nginx in front of the API, configured as the manual says, and proxies beside the client."""
 
+import html
 import os
 import re
 import socket
@@ -63,16 +64,18 @@ def test_a_browser_logs_in_and_every_link_stays_under_the_sub_path(site, prefix,
         study_id = client.submit(spec()).id
     headers = headers | {"Origin": site}
     with httpx.Client(base_url=site, headers=headers, follow_redirects=True) as browser:
-        form = browser.get(f"{prefix}/")
+        form = browser.get(f"{prefix}/ui/studies")
         assert form.url.path == re.search('action="(.*?)"', form.text)[1] == f"{prefix}/login"
-        home = browser.post(form.url, data={"token": TOKEN})
-        assert (home.url.path, study_id in home.text) == (f"{prefix}/", True)
+        home = browser.post(form.url, data={"token": TOKEN, "next": form.url.params["next"]})
+        assert (home.url.path, study_id in home.text) == (f"{prefix}/ui/studies", True)
         assert [cookie.path for cookie in browser.cookies.jar] == [f"{prefix}/"]
-        pages = home.text + browser.get(f"{prefix}/new").text
-        for link in re.findall('href="(/.*?)"', pages):
-            assert browser.get(link).status_code == 200, link
-        cancelled = browser.post(re.search(f'action="(.*?{study_id})"', pages)[1])
-        assert (cancelled.url.path, "cancelled" in cancelled.text) == (f"{prefix}/", True)
+        own = f"{prefix}/ui/studies/{study_id}"
+        paths = [f"{prefix}/ui/editor", own, f"{own}/design", f"{own}/cancel"]
+        pages = home.text + "".join(browser.get(path).text for path in paths)
+        for link in set(re.findall('(?:href|src|data-follow)="(/.*?)"', pages)):
+            assert browser.get(html.unescape(link)).status_code == 200, link
+        cancelled = browser.post(re.search('action="(.*?/cancel)"', pages)[1])
+        assert (cancelled.url.path, "cancelled" in cancelled.text) == (own, True)
         created = browser.post(f"{prefix}/studies", json=spec())
         assert browser.get(created.headers["Location"]).json()["id"] == created.json()["id"]
         assert f"'{prefix}/openapi.json'" in browser.get(f"{prefix}/docs").text

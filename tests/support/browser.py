@@ -9,6 +9,7 @@ from selenium import webdriver
 from selenium.common import WebDriverException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.remote.command import Command
 
 from tests.support.programs import programs
 from tests.support.servers import eventually
@@ -26,6 +27,10 @@ class Browser(webdriver.Firefox):
         libraries = {"LD_LIBRARY_PATH": f"{folder / 'FirefoxApp'}:{folder.parent / 'lib'}"}
         driver = webdriver.FirefoxService(str(folder / "geckodriver"), env=os.environ | libraries)
         super().__init__(options, driver)
+
+    def quit(self):
+        self.execute(Command.QUIT)  # or Selenium waits ten seconds for its own socket to close
+        super().quit()
 
     def resize(self, width):
         self.browsing_context.set_viewport(
@@ -52,10 +57,10 @@ class Browser(webdriver.Firefox):
         self.execute_script("arguments[0].scrollIntoView({block: 'center'})", target)
         ActionChains(self, duration=0).click(target).pause(pause).click().perform()
 
-    def fill(self, selector, text):
+    def fill(self, selector, *keys):
         field = self.find(selector)
         field.clear()
-        field.send_keys(text)
+        field.send_keys(*keys)
 
     def press(self, *keys):
         ActionChains(self).send_keys(*keys).perform()

@@ -1,4 +1,4 @@
-"""Give each test its own truth in a cell, store any measure's sums by name, and store searches."""
+"""Give each test its own truth in a cell, and store sums by name, searches and sign-ins."""
 
 import struct
 from typing import Any
@@ -23,6 +23,7 @@ def upgrade() -> None:
     op.add_column("processes", sa.Column("code", sa.JSON()))
     op.add_column("processes", sa.Column("trouble", sa.Text()))
     _add_searches()
+    _add_sign_ins()
     _let_chunks_wait()
 
 
@@ -32,6 +33,15 @@ def _let_chunks_wait() -> None:
         chunks.add_column(sa.Column("full_cost", sa.Double()))
         chunks.drop_constraint(op.f("ck_chunks_state"), type_="check")
         chunks.create_check_constraint(op.f("ck_chunks_state"), states)
+
+
+def _add_sign_ins() -> None:
+    op.create_table(
+        "sign_ins",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("valid_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_sign_ins")),
+    )
 
 
 def _add_searches() -> None:

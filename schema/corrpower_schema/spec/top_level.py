@@ -27,7 +27,9 @@ class StudySpec(Section):
     }
 
     name: Text = "study"
+    """Shown in lists and reports."""
     seed: Seed = 0
+    """The same seed draws the same data."""
     replicates: Count = Field(10_000, ge=1)
     """Data sets drawn for each cell; with a `precision`, the most."""
     precision: Annotated[Number, Field(ge=1e-4, le=0.05)] | None = None
@@ -37,6 +39,7 @@ class StudySpec(Section):
     alpha: Annotated[
         list[Alpha], Field(min_length=1, max_length=20, fail_fast=True), _LISTED, _DISTINCT
     ] = Field([0.05])
+    """Significance levels."""
     resampling_risk: Annotated[Number, Field(ge=0, le=0.01)] | None = None
     """The chance allowed that stopping early changes a decision; alpha / 500 if not given."""
     hypothesis: Annotated[Hypothesis, Choice] = "independence"
@@ -46,7 +49,9 @@ class StudySpec(Section):
     n: Annotated[list[Count], Field(min_length=1, fail_fast=True), _LISTED, _DISTINCT]
     """Sample sizes."""
     tests: Annotated[list[Any], Field(min_length=1, max_length=MAX_TESTS), _LISTED]
+    """Names, or a name with options, as in `{name: pearson, alternative: greater}`."""
     scenarios: Annotated[list[Any], Field(min_length=1), _LISTED]
+    """Blocks, each with one `model` and its keys. The lists in a block are crossed."""
 
     @property
     def levels(self) -> list[Level]:

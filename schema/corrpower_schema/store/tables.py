@@ -198,3 +198,11 @@ processes = Table(
     Column("trouble", Text),
     CheckConstraint("role IN ('worker', 'scheduler')", "role"),
 )
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    # A digest of the browser's cookie under the token, so that reading it lets nobody in.
+    Column("key", Text, primary_key=True),
+    Column("valid_until", Double, nullable=False),
+)

@@ -4,9 +4,10 @@ import hmac
 import re
 import secrets
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from fastapi import Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -14,8 +15,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from corrpower.operations.client import is_loopback
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Settings
+from corrpower_schema.store import sign_ins
 
 _COOKIE = "corrpower_session"
+_SIGNED_IN_SECONDS = 30 * 86400
 _PREFIX = re.compile(r"(/[\w~-][\w.~-]*)+", re.ASCII)
 _bearer = HTTPBearer(auto_error=False)
 
@@ -76,42 +79,75 @@ def _same(given: str, expected: str) -> bool:
     return secrets.compare_digest(given.encode(), expected.encode())
 
 
-def _session(token: str) -> str:
-    """Derived from the token, which itself is never put in a cookie."""
-    return hmac.new(token.encode(), b"web session", "sha256").hexdigest()
+def _key(request: Request, cookie: str) -> str:
+    """It depends on the token, so a new token signs everyone out."""
+    return hmac.new((_token(request) or "").encode(), cookie.encode(), "sha256").hexdigest()
 
 
 def log_in(request: Request, response: Response, given: str) -> bool:
     token = _token(request)
     if token and _same(given, token):
+        cookie = secrets.token_urlsafe(32)
+        with request.app.state.studies.database.write() as connection:
+            sign_ins.void(connection, _key(request, request.cookies.get(_COOKIE, "")))
+            sign_ins.add(connection, _key(request, cookie), _SIGNED_IN_SECONDS)
         # Behind a proxy the last hop is plain HTTP, but the Origin is the browser's own address.
         schemes = [request.headers.get(name, "") for name in ("origin", "x-forwarded-proto")]
         secure = any(own.startswith("https") for own in (request.url.scheme, *schemes))
-        options: dict[str, Any] = {"httponly": True, "samesite": "strict", "secure": secure}
-        response.set_cookie(
-            _COOKIE, _session(token), max_age=30 * 86400, path=url(request, "/"), **options
-        )
+        # Lax, so that a link in a mail works. Whatever changes something is a POST.
+        options: dict[str, Any] = {"httponly": True, "samesite": "lax", "secure": secure}
+        response.set_cookie(_COOKIE, cookie, _SIGNED_IN_SECONDS, path=url(request, "/"), **options)
     return not token or _same(given, token)
 
 
-def _logged_in(request: Request) -> bool:
+def log_out(request: Request, response: Response) -> None:
+    if cookie := request.cookies.get(_COOKIE):
+        with request.app.state.studies.database.write() as connection:
+            sign_ins.void(connection, _key(request, cookie))
+        response.delete_cookie(_COOKIE, url(request, "/"))
+
+
+async def _logged_in(request: Request) -> bool:
     """A browser sends its cookie unasked, so a change also needs the Origin that was checked."""
-    token = _token(request)
+
+    def stored() -> bool:
+        with request.app.state.studies.database.read() as connection:
+            return sign_ins.holds(connection, _key(request, request.cookies[_COOKIE]))
+
+    if not _token(request):
+        return True
     deliberate = request.method == "GET" or "origin" in request.headers
-    return not token or (deliberate and _same(request.cookies.get(_COOKIE, ""), _session(token)))
+    return deliberate and _COOKIE in request.cookies and await run_in_threadpool(stored)
+
+
+def from_browser(request: Request) -> bool:
+    """Whether a person will read the answer."""
+    headers = request.headers
+    return "text/html" in headers.get("accept", "") and "authorization" not in headers
+
+
+def _to_login(request: Request) -> HTTPException:
+    """Afterwards it leads back to the page that was asked for, or whose form was sent."""
+    wanted = str(request.url) if request.method == "GET" else request.headers.get("referer", "")
+    back = re.sub(r"^\w+://[^/]*", "", wanted).removeprefix(url(request, ""))
+    query = "" if back in ("", "/") else f"?{urlencode({'next': back})}"
+    return HTTPException(303, "sign in first", {"Location": url(request, f"/login{query}")})
 
 
 async def require_login(request: Request) -> None:
-    if not _logged_in(request):
-        raise HTTPException(303, "log in first", {"Location": url(request, "/login")})
+    if not await _logged_in(request):
+        raise _to_login(request)
 
 
 async def require_token(
     request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> None:
-    if not (_logged_in(request) or (given and _same(given.credentials, _token(request) or ""))):
-        raise HTTPException(
-            401,
-            "the token is missing or wrong; set CORRPOWER_TOKEN, or send `Authorization: Bearer`",
-            {"WWW-Authenticate": "Bearer"},
-        )
+    if (given and _same(given.credentials, _token(request) or "")) or await _logged_in(request):
+        return
+    if from_browser(request) and request.method == "GET":
+        raise _to_login(request)
+    raise HTTPException(
+        401,
+        "the token is missing or wrong; set CORRPOWER_TOKEN, or send `Authorization: Bearer`",
+        {"WWW-Authenticate": "Bearer"},
+    )

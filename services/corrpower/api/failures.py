@@ -1,13 +1,16 @@
-"""Turns errors into HTTP responses of one shape."""
+"""Turns errors into HTTP responses: JSON of one shape for programs, and a page for people."""
 
 import json
 import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
+from starlette.exceptions import HTTPException
 
+from corrpower.api import access
 from corrpower_schema import errors
 
 log = logging.getLogger(__name__)
@@ -20,20 +23,34 @@ class Failure(BaseModel):
     problems: list[errors.Problem] = []
 
 
-def install(app: FastAPI) -> None:
+def install(app: FastAPI, page: Callable[[Request, int, str], Response]) -> None:
+    """`page` shows a status and its message to a browser."""
+    app.state.failure_page = page
     app.exception_handler(errors.InputError)(_bad_input)
     app.exception_handler(RequestValidationError)(_bad_request)
     app.exception_handler(errors.CorrpowerError)(_unavailable)
+    app.exception_handler(HTTPException)(_refused)
+    app.exception_handler(Exception)(_broken)
 
 
-def _response(code: int, body: object, headers: dict[str, str] | None = None) -> Response:
+def _response(
+    request: Request,
+    code: int,
+    detail: str,
+    headers: Mapping[str, str] | None = None,
+    problems: Sequence[errors.Problem] = (),
+) -> Response:
+    if code >= 400 and access.from_browser(request):
+        page: Response = request.app.state.failure_page(request, code, detail)
+        page.headers.update(headers or {})
+        return page
+    body = {"detail": detail} | ({"problems": list(map(asdict, problems))} if problems else {})
     # Escaped to ASCII, because a message may quote text that is not valid Unicode.
     return Response(json.dumps(body), code, headers, "application/json")
 
 
-def _bad_input(_: Request, error: errors.InputError) -> Response:
-    body = {"detail": str(error), "problems": [asdict(problem) for problem in error.problems]}
-    return _response(_CODES.get(type(error), 422), body)
+def _bad_input(request: Request, error: errors.InputError) -> Response:
+    return _response(request, _CODES.get(type(error), 422), str(error), problems=error.problems)
 
 
 def _bad_request(request: Request, error: RequestValidationError) -> Response:
@@ -41,9 +58,17 @@ def _bad_request(request: Request, error: RequestValidationError) -> Response:
     return _bad_input(request, errors.InputError(problems))
 
 
-def _unavailable(_: Request, error: errors.CorrpowerError) -> Response:
+def _unavailable(request: Request, error: errors.CorrpowerError) -> Response:
     """The cause of an outage names hosts and users, so it goes to the log alone."""
     log.warning("%s", error)
     outage = isinstance(error, errors.UnavailableError)
     detail = "the database is unavailable" if outage else str(error)
-    return _response(503, {"detail": detail}, {"Retry-After": "5"})
+    return _response(request, 503, detail, {"Retry-After": "5"})
+
+
+async def _refused(request: Request, error: HTTPException) -> Response:
+    return _response(request, error.status_code, error.detail, error.headers)
+
+
+def _broken(request: Request, _: Exception) -> Response:
+    return _response(request, 500, "this is a fault in corrpower; the server's log has the details")

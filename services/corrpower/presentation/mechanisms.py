@@ -17,9 +17,26 @@ _STEPS = ("range_restriction", "reliability", "floor", "ceiling", "likert")
 
 
 def design_paragraphs(data: Snapshot, catalog: AnyCatalog) -> Iterator[str]:
-    """What each model does, then what its options mean, then a paragraph for each block."""
     blocks = data.spec["scenarios"]
     expanded = [_scenarios(block, catalog) for block in blocks]
+    yield from _paragraphs(blocks, expanded)
+    seen = {digest(scenario.identity()) for scenario in itertools.chain(*expanded)}
+    if not set(itertools.product(seen, data.spec["n"])) <= _shown_cells(data, catalog):
+        yield (
+            "The results reported here are a selection from this design, and the numbers of "
+            "scenarios and cells are those of the selection."
+        )
+
+
+def block_paragraphs(blocks: Sequence[Block], catalog: AnyCatalog) -> Iterator[str]:
+    """For a spec that need not have run."""
+    return _paragraphs(blocks, [_scenarios(block, catalog) for block in blocks])
+
+
+def _paragraphs(
+    blocks: Sequence[Block], expanded: Sequence[Sequence[ScenarioDeclaration]]
+) -> Iterator[str]:
+    """What each model does, then what its options mean, then a paragraph for each block."""
     everyone = list(itertools.chain(*expanded))
     models = list(dict.fromkeys(block["model"] for block in blocks))
     for model in models:
@@ -41,11 +58,6 @@ def design_paragraphs(data: Snapshot, catalog: AnyCatalog) -> Iterator[str]:
                 f"{counted(len(new), 'scenario')}."
             )
         yield " ".join(sentences)
-    if not set(itertools.product(seen, data.spec["n"])) <= _shown_cells(data, catalog):
-        yield (
-            "The results reported here are a selection from this design, and the numbers of "
-            "scenarios and cells are those of the selection."
-        )
 
 
 def _shown_cells(data: Snapshot, catalog: AnyCatalog) -> set[tuple[str, int]]:

@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from corrpower.api import access, failures, managing, planning, reading
 from corrpower.api.lanes import Lanes
 from corrpower.operations.local import Studies
-from corrpower.web import planner, skin, views
+from corrpower.web import editor, entrance, planner, skin, study_list, study_page
 from corrpower_schema.settings import Settings
 
 
@@ -35,13 +35,12 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.studies, app.state.lanes = studies, lanes
     app.add_middleware(access.mounted_by_proxy)
-    failures.install(app)
+    failures.install(app, skin.failure_page)
     app.include_router(managing.health)
     for router in (managing.checks, managing.router, reading.router, planning.router):
         app.include_router(router, dependencies=[Depends(access.require_token)])
-    app.include_router(views.entrance)
-    app.include_router(planner.router)
-    app.include_router(views.router)
+    for pages in (entrance, planner, study_list, study_page, editor):
+        app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=skin.STATIC))
     return app
 

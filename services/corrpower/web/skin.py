@@ -63,6 +63,11 @@ def redirect(request: Request, path: str) -> Response:
     return RedirectResponse(access.url(request, path), 303)
 
 
+def failure_page(request: Request, status: int, message: str) -> Response:
+    printable = message.encode(errors="backslashreplace").decode()
+    return page(request, "failure.html", status, status=status, message=printable)
+
+
 @cache
 def _version(name: str) -> str:
     """So that no browser keeps an earlier release's file."""

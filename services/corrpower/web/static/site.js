@@ -5,6 +5,7 @@ document.addEventListener("click", async ({target}) => {
   const source = document.getElementById(button.dataset.copy);
   const label = button.dataset.label ??= button.textContent;
   try {
+    source.closest("details")?.setAttribute("open", "");
     await navigator.clipboard.writeText(source.value ?? source.innerText);
     button.textContent = "Copied";
   } catch { // browsers give the clipboard only to localhost and to HTTPS
