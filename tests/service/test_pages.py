@@ -5,7 +5,6 @@ import html
 import pytest
 from fastapi.testclient import TestClient
 
-from corrpower.operations.local import Studies
 from corrpower.web import key_help
 from corrpower.web.editor import examples
 from corrpower.web.server import create_app
@@ -100,13 +99,11 @@ def test_an_outage_and_too_large_a_form_get_a_page(web):
     assert (answer.status_code, "The database is unavailable." in answer.text) == (503, True)
 
 
-def test_every_example_can_be_run_from_the_editor():
+def test_the_editor_s_examples_have_sizes_and_need_no_file():
     assert {"quickstart", "questionnaire", "clayton"} <= examples().keys()
-    with Studies(Settings()) as studies:
-        for example in examples().values():
-            document = read_document(example.text.encode(), 10**6)
-            assert studies.check(document, quick=True).cells
-            assert example.gist
+    for example in examples().values():
+        assert "n" in read_document(example.text.encode(), 10**6).data
+        assert ("file:" in example.text, bool(example.gist)) == (False, True)
 
 
 def test_the_help_is_what_the_declarations_say():

@@ -15,11 +15,6 @@ PAGE_SIZE = 20
 router = pages()
 
 
-@router.get("/")
-def home(request: Request) -> Response:
-    return redirect(request, "/ui/studies")
-
-
 @router.get("/ui/studies")
 def study_list(
     request: Request,

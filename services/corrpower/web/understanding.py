@@ -10,6 +10,7 @@ from corrpower.operations.local import Studies
 from corrpower.presentation.mechanisms import block_paragraphs
 from corrpower.presentation.progress_bar import duration
 from corrpower_schema.errors import InputError
+from corrpower_schema.spec.declarations import TestDeclaration
 from corrpower_schema.spec.document import Document, write_document
 
 
@@ -21,6 +22,11 @@ class Understood(NamedTuple):
     paragraphs: list[str]
 
 
+def _named(test: TestDeclaration, label: str) -> str:
+    """A label that is more than the name tells apart the variants of one test."""
+    return test.full_name() + ("" if label == test.name else f" [{label}]")
+
+
 def of_document(studies: Studies, document: Document) -> tuple[Understood, str]:
     """With the CPU time that it will take."""
     study, plan = studies.prepare(document)
@@ -29,7 +35,7 @@ def of_document(studies: Studies, document: Document) -> tuple[Understood, str]:
     spec = study.spec.model_dump(exclude_none=True)
     understood = Understood(
         spec,
-        [own.test.full_name() for own in study.tests],
+        [_named(own.test, own.label) for own in study.tests],
         [(name, correlations[key]) for name, key in zip(names, study.scenarios, strict=True)],
         list(filter(None, block_paragraphs(spec["scenarios"], studies.catalog))),
     )
@@ -43,7 +49,7 @@ def of_study(studies: Studies, study_id: str) -> tuple[Understood, str]:
     def tests() -> Iterator[str]:
         for own in data.tests:
             try:
-                yield studies.catalog.test(own.entry).full_name()
+                yield _named(studies.catalog.test(own.entry), own.label)
             except InputError:  # a plug-in that is not installed here
                 yield own.label
 

@@ -36,6 +36,7 @@ class Bivariate(Scenario):
     terms = prose.BIVARIATE
     example: ClassVar[dict[str, Any]] = {"rho": 0}
     distribution: Pair[Margin] = Pair[Margin].model_construct(x=NORMAL, y=NORMAL)
+    """`normal`, `t`, `lognormal`, one of SciPy's such as `{name: gamma, a: 2}`, or `{x, y}`."""
     r: _Correlation | None = None
     """The correlation that would be observed, after margins and measurement."""
     rho: _Correlation | None = None

@@ -64,6 +64,7 @@ class Formulas(Scenario):
     parameters: Annotated[dict[str, Number], BeforeValidator(_named)] = Field({})
     """Numbers by name. Each is a factor, and a column of the results."""
     x: Formula
+    """A formula in the draws and the parameters."""
     y: Formula
     """It may also use x."""
 

@@ -43,9 +43,11 @@ class Model(ScenarioDeclaration):
     floor: Annotated[Pair[Share] | None, Optional, OptionalPair] = None
     """The share of the population that gets the lowest score."""
     ceiling: Annotated[Pair[Share] | None, Optional, OptionalPair] = None
+    """The share of the population that gets the highest score."""
     likert: Annotated[Pair[Categories] | None, Optional, OptionalPair] = None
     """A number of equally likely categories, or their proportions."""
     outliers: Annotated[Outliers | None, Optional] = None
+    """A count, a share, or `{count, size, place}` with the size in standard deviations."""
     dependence: Annotated[Literal["kept", "removed", "removed_before_outliers"], Choice] = "kept"
     """`removed` takes X and Y from separate samples, each with its own outliers."""
 

@@ -77,6 +77,7 @@ class SignalNoise(Scenario):
     noise_sd: Annotated[Number, Field(ge=0, le=1e12)] | None = None
     """Sets the noise directly; a strength label beside it only names the level."""
     x_distribution: Margin = NORMAL
+    """Any margin, as for the `distribution` of `bivariate`."""
 
     @model_validator(mode="after")
     def _noise_is_defined(self) -> Self:

@@ -22,11 +22,14 @@ function fill(id, html) {
 }
 
 /** Fetches a page and takes its parts. If that fails, the element `place` says why. */
-async function load(address, place, options) {
+async function load(address, place, body) {
   const complain = html => fill(place, `<div class="box bad">${html}</div>`);
   let reply, page;
   try {
-    reply = await fetch(address, {headers: {Accept: "text/html"}, ...options});
+    // The server ends the process that works for a caller who has gone, and a new one takes
+    // seconds. So a request outlives its page, which browsers allow up to 64 kB.
+    const method = body ? "POST" : "GET", keepalive = String(body).length < 60000;
+    reply = await fetch(address, {method, body, keepalive, headers: {Accept: "text/html"}});
     page = new DOMParser().parseFromString(await reply.text(), "text/html");
   } catch {
     return complain("The service does not answer.");
@@ -53,13 +56,16 @@ async function repeat(step, milliseconds) {
 
 const followed = document.querySelector("[data-follow]");
 if (followed) {
-  pause(1000).then(() => repeat(async () => await load(followed.dataset.follow, "trouble") && fill("trouble", ""), 1000));
   const loaded = new Map();
+  pause(1000).then(() => repeat(async () => {
+    if (!await load(followed.dataset.follow, "trouble") || !served.get("trouble")) return;
+    fill("trouble", "");
+    loaded.clear(); // they may have met the same trouble
+  }, 1000));
   repeat(async () => {
     for (const {href, dataset: {part}} of document.querySelectorAll("[data-part]")) {
       if (loaded.get(part) === href) continue;
-      // The server ends the process that works for a caller who has gone, and a new one takes seconds.
-      await load(href, part, {keepalive: true});
+      await load(href, part);
       loaded.set(part, href);
     }
   }, 200);
@@ -67,16 +73,20 @@ if (followed) {
 
 // A form with data-answer stays on the screen whatever goes wrong, and so does what was typed.
 for (const form of document.querySelectorAll("form[data-answer]")) {
-  let sending = Promise.resolve();
+  let sending = Promise.resolve(), pressed = false;
   form.addEventListener("submit", event => {
     event.preventDefault();
+    if (pressed) return;
+    pressed = Boolean(event.submitter);
     const body = new URLSearchParams(new FormData(form, event.submitter));
     sending = sending.then(async () => {
       const answer = document.getElementById(form.dataset.answer);
       answer.ariaBusy = true;
-      await load(form.action, answer.id, {method: "POST", body});
+      await load(form.action, answer.id, body);
       answer.ariaBusy = false;
-      if (event.submitter) answer.scrollIntoView({block: "nearest"});
+      if (!event.submitter) return;
+      pressed = false;
+      answer.scrollIntoView({block: "nearest"});
     });
   });
 }
