@@ -306,3 +306,50 @@ def test_a_pilot_margin_shows_what_was_read_and_asks_in_a_specs_words(tmp_path, 
     with_pilot_values(dict.fromkeys("xy", margin | {"missing": 999}), tmp_path)
     shown = capsys.readouterr().err
     assert shown.count("a: 4 values from 1 to 5; left out as missing: 1 '999'") == 1
+
+
+def test_labels_are_shown_and_a_labelled_code_is_asked_about(tmp_path):
+    path = tmp_path / "a.sav"
+    frame = pd.DataFrame({"a": [1, 2, 5, 3, 8], "b": [-3, 0, 1, 3, 2], "c": [1, 9, 8, 7, 6]})
+    labels = {"a": {1: "Never", 8: "Don't know"}, "b": {-3: "no", 3: "yes"}, "c": {9: "Very"}}
+    pyreadstat.write_sav(frame, str(path), variable_value_labels=labels)
+    with pytest.raises(ValueError, match=r"8, labelled .Don't know.*--missing 8"):
+        values(path, ["a"])
+    np.testing.assert_equal(values(path, ["a"], missing=8), [[1, 2, 5, 3, math.nan]])
+    assert "labelled -3='no', 3='yes'" in str(corrpower.analyze(path, "b", "c", tests="pearson"))
+
+
+def test_an_ordered_categorical_is_scored_in_its_order():
+    answers = pd.Categorical(["high", "low", None, "mid"], ["low", "mid", "high"], ordered=True)
+    (column,) = read_columns(pd.DataFrame({"a": answers}), ["a"], Reading()).columns
+    np.testing.assert_equal(column.values, [3, 1, math.nan, 2])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"missing": "8,9"}, "each on its own"), ({"levels": "a,b,b,c"}, "'b' twice")],
+)
+def test_slips_in_the_options_are_refused(tmp_path, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, CLEAN, **options)
+
+
+def test_long_wide_files_are_read_and_checked_like_narrow_ones(tmp_path):
+    table = np.random.default_rng(4).integers(1000, 2000, (80, 130))
+    chance, names = random.Random(4), [f"v{place}" for place in range(130)]
+    firsts = ["a", "", '"b, c"', '"two\nlines"', 'a 5" nail']
+    lines = [",".join([chance.choice(firsts), *map(str, row)]) for row in table]
+    content = "\n".join([",".join(["id", *names]), *lines]) + "\n"
+    for places in ([0, 129], [70, 3], [5, 6]):
+        found = read(tmp_path, content, columns=[names[place] for place in places])
+        assert found == table[:, places].T.tolist()
+    for row, message in [("a" + ",1500" * 131, "132 fields"), ("Total" + ",1500" * 130, "summary")]:
+        with pytest.raises(ValueError, match=message):
+            read(tmp_path, content + row, columns=["v3", "v70"])
+
+
+def test_a_byte_of_another_encoding_far_down_never_changes_a_number(tmp_path):
+    start = b"a,note\n1," + b"x" * 2**20 + b"\n"
+    assert read(tmp_path, start + b"2,\xe9\n4,\n", columns=["a"]) == [[1, 2, 4]]
+    with pytest.raises(ValueError, match=r"line 3.*not a number"):
+        read(tmp_path, start + b"\x962,\n4,\n", columns=["a"])

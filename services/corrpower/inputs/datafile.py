@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,10 +55,11 @@ def read_columns(
     try:
         by_title = dict(zip(list(cells.columns)[tested:], factors, strict=True))
         columns = to_columns(cells, reading, view.separator == ";", by_title)
+        columns = [c.labelled(view.labels.get(c.name, {})) for c in columns]
         if is_file:
             refuse_summaries(columns[:tested], labels, cells.places)
         if "" not in reading.missing_words:
-            refuse_codes(columns, cells)
+            refuse_codes(columns, cells, view.labels if is_file else {})
     except InputError as error:
         raise InputError(f"{title}: {error}") from None
     rows = f"{len(labels):,} rows, from {cells.place(0)} to {cells.place(-1)}"
@@ -104,7 +105,13 @@ def _frame(frame: Any, names: Sequence[str]) -> View:
         raise InputError(f"expected a path or a pandas data frame, got {type(frame).__name__}")
     if all(_places(frame.columns, name) for name in names):
         frame = frame.iloc[:, sorted({p for name in names for p in _places(frame.columns, name)})]
-    return frame_view(list(frame.columns), (column.tolist() for _, column in frame.items()))
+    columns, labels = [], {}
+    for name, column in frame.items():
+        if getattr(column.dtype, "ordered", False) and any(map(is_word, column.cat.categories)):
+            labels[str(name)] = dict(enumerate(map(str, column.cat.categories), 1))
+            column = (column.cat.codes + 1).where(column.notna())
+        columns.append(column.tolist())
+    return frame_view(list(frame.columns), columns, labels)
 
 
 def _places(header: Sequence[Any], name: str) -> list[int]:
@@ -163,8 +170,8 @@ def _cells(
     titles = [str(heads[place]).strip() for place in places]
     if len(set(places)) < len(places):
         raise InputError(f"{' and '.join(map(shown, names))} name one column twice")
-    body = (n for n in view.lines() if n[0] > start and (not start or any(map(word, n[1]))))
-    top = list(itertools.islice(body, _HEADER_WITHIN))
+    top = list(itertools.islice(_under(start, view.lines(), not start), _HEADER_WITHIN))
+    last = top[-1][0] if top else start
     extra = bool(view.separator) and all(len(row) == len(heads) + 1 for _, row, _ in top)
     if shift := bool(top) and extra and _has_row_names(header, top, view.separator):
         places = [place + 1 for place in places]
@@ -178,22 +185,27 @@ def _cells(
         raise InputError("there are no rows of data under the header")
     cells, labels = Cells({title: [] for title in titles}, [], "line" if start else "row"), []
     remarks = 0
-    for line in itertools.chain(top, body):
+    own_places = places[:tested]
+    label = next(place for place in itertools.count() if place not in own_places)
+    width, trailing = len(heads) + shift, extra and not shift
+    for line in itertools.chain(top, _under(last, view.lines(None, [label, *places]), not start)):
         number, row, _ = line
         if len(row) == 1 and min(places) and is_word(row[0]) and not is_word(top[0][1][0]):
             remarks += 1
             continue
         if view.separator:
-            _check_fields(line, view.separator, len(heads) + shift, extra and not shift, places)
+            _check_fields(line, view.separator, width, trailing, places)
         cells.places.append(number)
-        labels.append(
-            next((c for p, c in enumerate(row) if p not in places[:tested] and word(c)), None)
-        )
+        labels.append(next((c for p, c in enumerate(row) if p not in own_places and word(c)), None))
         for own, place in zip(cells.columns.values(), places, strict=True):
             own.append(row[place] if place < len(row) else None)
     if remarks:
         notes.append(f"Lines left out because they hold only a remark: {remarks:,}.")
     return cells, labels, notes
+
+
+def _under(number: int, lines: Iterable[Line], all_cases: bool) -> Iterator[Line]:
+    return (line for line in lines if line[0] > number and (all_cases or any(map(word, line[1]))))
 
 
 def _has_row_names(header: Line, top: Sequence[Line], separator: str) -> bool:

@@ -4,8 +4,8 @@ import csv
 import io
 import itertools
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import canonical
 
 MAX_BYTES = 200 * 10**6
+_SAMPLE = 2**20  # bytes that settle the encoding
 _WIDE = 500  # characters in a line
 UNCOMPUTED = "a formula with no stored value"
 _EXPORTS = {
@@ -35,9 +36,11 @@ class View:
     """One way to see the data as rows: one sheet, or with one separator."""
 
     lines: Callable[..., Iterable[Line]]
-    """Given a number, it need read no more lines than that."""
+    """Given a number, it need read no more lines than that. See `_text` for a second argument."""
     sheet: str = ""
     separator: str = ""
+    labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    """By column, what the file says that its numbers mean."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,11 @@ def file_views(path: File, names: Sequence[str], encoding: str | None) -> list[V
 
     if not encoding:
         likely = ["utf_8", "utf_16", "cp1252"]
-        found = from_bytes(path.read_bytes(), threshold=1, cp_isolation=likely).best()
+        with path.open("rb") as file:
+            sample = bytearray(file.read(_SAMPLE))
+            while not sample[-2:].isascii() and (more := file.read(2)):  # end on a whole character
+                sample += more
+        found = from_bytes(bytes(sample), threshold=1, cp_isolation=likely).best()
         if not found:
             raise InputError("it is not text, or needs its encoding, as in --encoding 'cp1251'")
         encoding = found.encoding
@@ -84,13 +91,20 @@ def file_views(path: File, names: Sequence[str], encoding: str | None) -> list[V
     return [View(partial(_text, path, encoding, s), separator=s) for s in "\t;,| "]
 
 
-def frame_view(header: Sequence[Any], columns: Iterable[Any]) -> View:
+def frame_view(
+    header: Sequence[Any], columns: Iterable[Any], labels: Mapping[str, Mapping[Any, str]]
+) -> View:
     rows = [header, *zip(*columns, strict=True)]
-    return View(lambda *_: ((number, row, "") for number, row in enumerate(rows)))
+    return View(lambda *_: ((number, row, "") for number, row in enumerate(rows)), labels=labels)
 
 
-def _text(path: File, encoding: str, separator: str, limit: int | None = None) -> Iterator[Line]:
-    with io.TextIOWrapper(path.open("rb"), encoding) as file:
+def _text(
+    path: File, encoding: str, separator: str, limit: int | None = None, wanted: Sequence[int] = ()
+) -> Iterator[Line]:
+    """Fields that are not `wanted` may be left blank, in rows that have the first wanted one."""
+    places = sorted(set(wanted)) if separator != " " else []
+    # A byte that does not fit becomes a sign that is no digit, so it cannot change a number.
+    with io.TextIOWrapper(path.open("rb"), encoding, "replace") as file:
         start = file.readline().removeprefix("\ufeff")
         lines = enumerate(itertools.islice(itertools.chain([start], file), limit), 1)
 
@@ -103,49 +117,38 @@ def _text(path: File, encoding: str, separator: str, limit: int | None = None) -
                 raise InputError(f"a quotation mark on line {number} is never closed")
 
         for number, line in lines:
-            if len(line) > _WIDE and separator != " " and (wide := _WideRow.of(line, separator)):
-                yield number, wide, line
+            row = _some_fields(line, separator, places) if places and len(line) > _WIDE else []
+            if row and row[wanted[0]].strip():
+                yield number, row, line
             else:
                 source = continued(number, record := [line])
                 row = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
                 yield number, row, "".join(record)
 
 
-@dataclass(slots=True)
-class _WideRow(Sequence[str]):
-    """Cuts out only the fields that are asked for, where no quotation marks follow."""
-
-    head: list[str]
-    tail: str
-    separator: str
-    size: int
-
-    @classmethod
-    def of(cls, line: str, separator: str) -> "_WideRow | None":
-        if (cut := line.find(separator, line.rfind('"') + 1)) < 1:
-            return None
-        head, tail = [line[:cut]], line[cut + 1 :].rstrip("\n")
-        if '"' in head[0]:
-            reader = csv.reader([*head, ""], delimiter=separator, skipinitialspace=True)
-            head = next(reader)
-            if reader.line_num > 1:  # the quotation goes on
-                return None
-        return cls(head, tail, separator, len(head) + tail.count(separator) + 1)
-
-    def __len__(self) -> int:
-        return self.size
-
-    def __iter__(self) -> Iterator[str]:
-        yield from self.head
-        yield from self.tail.split(self.separator)
-
-    def __getitem__(self, place: Any) -> Any:
-        if isinstance(place, slice) or not 0 <= place < self.size:
-            return list(self)[place]
-        if place < len(self.head):
-            return self.head[place]
-        marked = self.tail.replace(self.separator, "\n", place - len(self.head))
-        return marked[marked.rfind("\n") + 1 :].partition(self.separator)[0]
+def _some_fields(line: str, separator: str, places: list[int]) -> list[str]:
+    """After the last quotation mark, only counts the fields, but for these and the last.
+    Empty if the line has to be read in full."""
+    if (cut := line.find(separator, line.rfind('"') + 1)) < 1:
+        return []
+    row, rest = [line[:cut]], line[cut + 1 :].rstrip("\n") + separator
+    if '"' in row[0]:
+        reader = csv.reader([*row, ""], delimiter=separator, skipinitialspace=True)
+        row = next(reader)
+        if reader.line_num > 1:  # the quotation goes on
+            return []
+    for place in places:
+        if (skipped := place - len(row)) >= 0:
+            rest = rest.replace(separator, "\n", skipped)
+            cell, found, rest = rest[rest.rfind("\n") + 1 :].partition(separator)
+            if not found:
+                return []
+            row += [""] * skipped
+            row.append(cell)
+    if rest:
+        row += [""] * rest.count(separator)
+        row[-1] = rest[:-1].rpartition(separator)[2]
+    return row
 
 
 def _xlsx(path: File) -> list[View]:
@@ -169,7 +172,7 @@ def _xlsx(path: File) -> list[View]:
         blank = cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
         return UNCOMPUTED if blank and cell.coordinate in formulas(title) else cell.value
 
-    def lines(title: str, *_: int) -> Iterator[Line]:
+    def lines(title: str, *_: Any) -> Iterator[Line]:
         for number, row in enumerate(rows(title, True), 1):
             yield number, [value(title, cell) for cell in row], ""
 
@@ -184,7 +187,7 @@ def _xls(path: File) -> list[View]:
             return xlrd.error_text_from_code[cell.value]
         return "a date" if cell.ctype == xlrd.XL_CELL_DATE else cell.value
 
-    def lines(sheet: Any, *_: int) -> Iterator[Line]:
+    def lines(sheet: Any, *_: Any) -> Iterator[Line]:
         return ((n, list(map(value, row)), "") for n, row in enumerate(sheet.get_rows(), 1))
 
     book = xlrd.open_workbook(file_contents=path.read_bytes(), logfile=io.StringIO())
@@ -200,7 +203,8 @@ def _statistical(path: File, names: Sequence[str], encoding: str | None) -> list
         source = str(path) if isinstance(path, Path) else path.open("rb")
         return reader(source, output_format="dict", encoding=encoding, **options)
 
-    header = read(metadataonly=True)[1].column_names
+    about = read(metadataonly=True)[1]
+    header = about.column_names
     used = [name for name in header if canonical(name) in map(canonical, names)]
     columns = read(usecols=used)[0] if len(used) >= len(names) else dict.fromkeys(header, ())
-    return [frame_view(list(columns), columns.values())]
+    return [frame_view(list(columns), columns.values(), about.variable_value_labels)]

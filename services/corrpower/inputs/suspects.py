@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,14 +72,36 @@ def _follows(value: float, above: Any, labelled: bool, apart: bool) -> int:
     return (total or centre) * (1 + bool(apart or large or (centre and finer)))
 
 
-def refuse_codes(columns: Sequence[Column], cells: Cells) -> None:
+def refuse_codes(
+    columns: Sequence[Column], cells: Cells, labels: Mapping[str, Mapping[Any, str]]
+) -> None:
     for column in columns:
-        if (code := _missing_code(column.values)) is not None:
+        own = labels.get(column.name, {})
+        code = _missing_code(column.values)
+        if code is None and not column.categorical:
+            code = _labelled_code(column.values, own)
+        if code is not None:
+            label = f", labelled {shown(own[code])}," if code in own else ""
             raise InputError(
                 f"{cells.place(int(np.argmax(column.values == code)))}, column "
-                f"{shown(column.name)}: {code:.0f} lies far from the other values. If it means "
-                f"missing, add --missing {code:.0f}; if it is real, add --missing ''"
+                f"{shown(column.name)}: {code:.0f}{label} lies far from the other values. If it "
+                f"means missing, add --missing {code:.0f}; if it is real, add --missing ''"
             )
+
+
+def _labelled_code(values: NDArray[np.float64], labels: Mapping[Any, str]) -> float | None:
+    """A labelled value such as -1, 8 or 99 that a gap parts from the scale, as "don't know" is."""
+    if not (codes := {v for v in labels if re.fullmatch(r"-\d+|[789]+", word(v))}):
+        return None
+    seen = set(values[~np.isnan(values)].tolist())
+    every = seen | {value for value in labels if is_number(value)}
+    if not (scale := every - codes):
+        return None
+    low, high = min(scale), max(scale)
+    while high + 1 in every:
+        high += 1
+    # In a scale from -3 to 3 with labelled ends, -3 is no code.
+    return min((c for c in codes & seen if c > high or (c < 0 <= low and -c != high)), default=None)
 
 
 def _missing_code(values: NDArray[np.float64]) -> float | None:

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -60,7 +60,14 @@ class Reading(Section):
 
     @cached_property
     def missing_words(self) -> set[str]:
-        return set() if self.missing is None else set(map(word, as_list(self.missing)))
+        codes = set() if self.missing is None else set(map(word, as_list(self.missing)))
+        for code in codes:
+            if re.fullmatch(r"-?[\d.]+([,; ]+-?[\d.]+)+", code):
+                raise InputError(
+                    f"{shown(code)} is not one missing code; give each on its own, and write "
+                    "decimals with a point"
+                )
+        return codes
 
     @cached_property
     def _levels(self) -> list[Any]:
@@ -78,7 +85,10 @@ class Reading(Section):
         """Entries such as `Never,Often` are a scale each, and single answers make one together."""
         entries = [e for e in self._levels if not all(map(_SCORED.fullmatch, _split(e)))]
         single = any(len(_split(entry)) == 1 for entry in entries)
-        return [list(map(word, scale)) for scale in ([entries] if single else map(_split, entries))]
+        scales = [list(map(word, s)) for s in ([entries] if single else map(_split, entries))]
+        for twice in (text for scale in scales for text in scale if scale.count(text) > 1):
+            raise InputError(f"the levels have {shown(twice)} twice")
+        return scales
 
 
 OPTION = re.compile(rf"--({'|'.join(Reading.model_fields)}) ")
@@ -113,6 +123,13 @@ class Column:
     remarks: list[str]
     categorical: bool = False
     """Whether the values only number categories that have no order."""
+
+    def labelled(self, labels: Mapping[Any, str]) -> "Column":
+        """Shows what the file says that the numbers mean."""
+        seen = set(self.values.tolist()) if labels else set()
+        said = [f"{word(value)}={shown(text)}" for value, text in labels.items() if value in seen]
+        remark = "labelled " + ", ".join(said[:12]) + ", ..." * (len(said) > 12)
+        return replace(self, remarks=self.remarks + [remark] * bool(said))
 
     def __str__(self) -> str:
         known = self.values[~np.isnan(self.values)]
@@ -229,7 +246,7 @@ def _advice(cell: Any, answers: list[str], beside_numbers: bool, rival_scales: b
     if not beside_numbers and all(
         re.fullmatch(r"[^\w\s]?\s?\d[\d.,:/-]* ?\S*", answer) for answer in answers
     ):
-        return "is not a number as it stands; remove any unit, or give --levels for categories"
+        return "is not a number as it stands; remove any unit, or give --levels 'a,b' in order"
     if not beside_numbers:
         listed = ", ".join(map(shown, answers[:12])) + ", ..." * (len(answers) > 12)
         return (
