@@ -30,6 +30,7 @@ def analyze(
     ] = None,
     permutations: Annotated[int, typer.Option(min=1)] = 9999,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    alpha: Annotated[float, typer.Option(help="Intervals have the level 1 - alpha.")] = 0.05,
     missing: Annotated[
         list[str] | None,
         typer.Option(help="A code such as -99, or '' if there are none. May be repeated."),
@@ -71,12 +72,12 @@ def analyze(
         }
     )
     entries = tests and _entries(tests)
-    found = analyze_with(file, x, y, reading, entries, permutations, seed, given or ())
+    found = analyze_with(file, x, y, reading, entries, permutations, seed, alpha, given or ())
     say("\n".join(found.notes))
     if format == "csv":
         emit(found.to_csv())
     else:
-        emit(f"{json.dumps(found.rows) if format == 'json' else found.table()}\n")
+        emit(f"{json.dumps(found.rows) if format == 'json' else found.text()}\n")
     if plot:
         from corrpower.presentation.canvas import to_bytes
 

@@ -26,6 +26,7 @@ def analyze(
     tests: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None = None,
     permutations: int = 9999,
     seed: int = 0,
+    alpha: float = 0.05,
     missing: str | float | Sequence[str | float] | None = None,
     levels: str | Sequence[str | Sequence[str]] | Mapping[str, float] | None = None,
     sheet: str | None = None,
@@ -36,6 +37,7 @@ def analyze(
 
     Without `tests`: dcor, and for exploration pearson and mi_kde; or pearson, if `given` names
     columns to control for. Their words are categories, as are the numbers of "factor(name)".
+    Intervals have the level 1 - `alpha`.
     The last five options settle what is ambiguous in the data, and an error names the one that
     is needed.
     """
@@ -44,7 +46,7 @@ def analyze(
     xs, ys, controls = ([str(name) for name in as_list(names)] for names in (x, y, given))
     chosen = None if tests is None else as_list(tests)
     try:
-        return analyze_with(data, xs, ys, reading, chosen, permutations, seed, controls)
+        return analyze_with(data, xs, ys, reading, chosen, permutations, seed, alpha, controls)
     except InputError as error:
         raise InputError(OPTION.sub(r"\1=", str(error)).replace("--tests", "tests")) from None
 
@@ -57,6 +59,7 @@ def analyze_with(
     tests: Sequence[object] | None,
     permutations: int,
     seed: int,
+    alpha: float,
     given: Sequence[str] = (),
 ) -> Analysis:
     pairs = dict[frozenset[str], tuple[str, str]]()
@@ -71,7 +74,7 @@ def analyze_with(
         raise InputError(f"{shown(both[0])} cannot be both tested and controlled for")
     data = read_columns(source, names, reading, covariates)
     column = dict(zip(names, data.columns, strict=False))
-    battery = Battery(tests, permutations, seed, data.columns[len(names) :])
+    battery = Battery(tests, permutations, seed, alpha, data.columns[len(names) :])
     rows, notes = battery.run([(column[x], column[y]) for x, y in pairs.values()])
     return Analysis(rows, data.notes + notes, {c.name: c.values for c in data.columns})
 

@@ -1,6 +1,8 @@
 """The answer of `analyze`."""
 
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
-_SHOWN = ["x", "y", "test", "n", "statistic", "df", "p_value", "p_adjusted", "role"]
+_SHOWN = ["x", "y", "test", "n", "statistic", "df", "ci_low", "ci_high", "interval", "p_value"]
+_SHOWN += ["p_adjusted", "role"]
+_IF_ANY = {"df", "ci_low", "ci_high", "interval"}
 _FOR_SEVERAL_PAIRS = {"x", "y", "p_adjusted"}
 
 
@@ -32,7 +36,7 @@ class Analysis:
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas
 
-        numbers = dict.fromkeys(["statistic", "p_value", "p_adjusted"], float)
+        numbers = dict.fromkeys(["statistic", "p_value", "p_adjusted", "ci_low", "ci_high"], float)
         return pandas.DataFrame(self.rows).astype(numbers)
 
     def to_csv(self) -> str:
@@ -41,12 +45,21 @@ class Analysis:
     def table(self) -> str:
         one_pair = len({(row["x"], row["y"]) for row in self.rows}) == 1
         hidden = _FOR_SEVERAL_PAIRS if one_pair else set()
+        hidden = hidden | {c for c in _IF_ANY if all(row[c] is None for row in self.rows)}
         header = [name for name in _SHOWN if name in self.rows[0] and name not in hidden]
         lines = [
             [f"{row[c]:.4g}" if isinstance(row[c], float) else row[c] for c in header]
             for row in self.rows
         ]
         return to_text([Table("", header, lines, header.index("n"))])
+
+    def text(self) -> str:
+        """The table, and each pair's results in APA style."""
+        lines = [self.table().rstrip("\n")]
+        for (x, y), rows in groupby(self.rows, itemgetter("x", "y")):
+            if defined := [row for row in rows if row["apa"]]:
+                lines += ["", f"{x} and {y}", *map(_sentence, defined)]
+        return "\n".join(lines)
 
     def plot(self) -> "Figure":
         """A scatter plot, with categories jittered."""
@@ -59,4 +72,13 @@ class Analysis:
         return data_figure(x[complete], y[complete], x_name, y_name)
 
     def __repr__(self) -> str:
-        return "\n".join([*self.notes, "", self.table()])
+        return "\n".join([*self.notes, "", self.text()])
+
+
+def _sentence(row: Row) -> str:
+    """The direction is the sample's: it is no claim about the population."""
+    sentence = f"  {row['test']}: {row['apa']}."
+    if way := {"positive": "higher", "negative": "lower"}.get(row["direction"]):
+        given = f", given {row['given']}" if "given" in row else ""
+        sentence += f" In this sample, higher {row['x']} goes with {way} {row['y']}{given}."
+    return sentence
