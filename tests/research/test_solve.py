@@ -106,6 +106,42 @@ def test_the_paragraph_has_the_degrees_of_freedom_that_covariates_leave():
     assert "partial correlation was r = 0.3" in sentence
 
 
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [
+        ({"r": 0.2345}, "was r = 0.2345 and"),
+        ({"r": 0.3}, "jointly normal"),
+        ({"r": 0.3}, "If X and Y are independent, and"),
+        ({"within": 0.1}, "If the correlation is at the nearer bound"),
+        ({"r": 0.3, "comparisons": 3}, "alpha = 0.05 / 3 = 0.0167 (Bonferroni"),
+        ({"r": 0.3, "width": 0.2}, "two-sided, with Fisher's z interval"),
+        ({"n": 100, "against": -0.3}, "correlation above the null value"),
+        ({"n": 100, "alternative": "less", "covariates": 1}, "weakest negative observed partial"),
+        ({"r": 0.001}, "largest n that the limits allow"),
+        ({"within": 0.1, "max_n": 100}, "larger --max-n"),
+        ({"r": 0.3, "tests": "spearman", "against": 0.29, "alternative": "greater"}, "own coeff"),
+    ],
+)
+def test_a_sentence_claims_only_what_was_found(options, part):
+    assert part in row_of(**options)["sentence"]
+
+
+def test_each_paragraph_has_its_label_hypothesis_and_outliers():
+    block = B | {"r": [0.5, 0.6], "outliers": 1, "likert": 5, "label": "Survey"}
+    design = {"tests": "pearson", "hypothesis": "zero_correlation", "scenarios": block}
+    answer = corrpower.solve(design, replicates=100)
+    assert answer.names == ["Survey, r 0.5, pearson", "Survey, r 0.6, pearson"]
+    row = answer.rows[1]
+    assert f"Survey, r 0.6, pearson: n = {row['n']}\n{row['sentence']}" in answer.text()
+    for part in ["“Survey”", "is zero correlation", "without outliers was r = 0.6", "underlying d"]:
+        assert part in row["sentence"]
+
+
+def test_a_bend_with_a_correlation_is_not_called_invisible():
+    design = {"tests": "pearson", "scenarios": U_SHAPE | {"relationship": "x**2 + x"}}
+    assert "larger --max-n" in row_of(design, max_n=20, replicates=100)["sentence"]
+
+
 def test_what_is_out_of_reach_says_why():
     u_shape, null = corrpower.solve({"tests": "pearson", "scenarios": [U_SHAPE, B | {"r": 0}]}).rows
     assert (u_shape["n"], null["n"]) == (None, None)
@@ -129,6 +165,10 @@ def test_what_is_out_of_reach_says_why():
         ({"r": 0.3, "dropout": 15}, "dropout: "),
         ({"r": 0.3, "against": 2}, "against: "),
         ({"r": 0.3, "tests": "dcor", "width": 0.2}, "no two-sided interval"),
+        ({"r": 0.3, "width": 0.2, "power": 0.9}, "power: a width goes with an assurance"),
+        ({"r": 0.3, "assurance": 0.9}, "assurance: "),
+        ({"within": 0.1, "width": 0.2}, "width: .* not both"),
+        ({"spec": "quickstart", "n": 50}, "use --for r"),
         ({"spec": "quickstart", "likert": 5}, "likert: with a spec"),
     ],
 )
@@ -155,8 +195,8 @@ def test_an_answer_is_saved_with_its_curve(tmp_path):
     assert "<svg" in curve.read_text()
 
 
-def searched(power_at, seed, largest=2000, target=0.8):
-    random, steps = np.random.default_rng(seed), Search(target, 3, largest, 10_000).run(30)
+def searched(power_at, seed, largest=2000, target=0.8, replicates=10_000):
+    random, steps = np.random.default_rng(seed), Search(target, 3, largest, replicates).run(30)
     probe = next(steps)
     try:
         while True:
@@ -175,6 +215,14 @@ def test_the_interval_covers_as_often_as_it_says(effect, target):
     found = [searched(lambda n: power[n - 1], seed, target=target) for seed in range(300)]
     assert 0.92 <= np.mean([f.low <= known <= (f.high or 2000) for f in found]) <= 0.99
     assert all(f.rate >= target for f in found if f.size)
+
+
+def test_neighbours_with_nearly_equal_power_still_bound_the_answer():
+    def power(n):
+        return stats.norm.cdf(math.atanh(0.7) * math.sqrt(n - 3) - 1.96)
+
+    found = [searched(power, seed, replicates=1000) for seed in range(20)]
+    assert all(10 <= f.low <= 14 <= f.high <= 30 for f in found)
 
 
 def test_odd_power_curves_end_the_search():

@@ -30,7 +30,7 @@ def solve(
     options: dict[str, Any],
     find: Annotated[
         Literal["n", "r"] | None,
-        typer.Option("--for", help="What to find; default: n, or r if --n is given without --r."),
+        typer.Option("--for", help="What to find; default: n, or r for --n without --r or a spec."),
     ] = None,
     power: Annotated[float, typer.Option(help="The power to reach.")] = 0.8,
     width: Annotated[

@@ -26,7 +26,9 @@ def briefed(
     """The spec and its overrides. If options have built it, a mistake is placed at its option."""
     given = _given(options)
     if unknown in given:
-        raise InputError("this is what is to be found; for the power at r and n, use run", unknown)
+        instead = "for the smallest r at this n, use --for r; " * (unknown == "n")
+        cause = f"this is what is to be found; {instead}for the power at r and n, use run"
+        raise InputError(cause, unknown)
     if spec is not None:
         for name in given.keys() - _OF_STUDY:
             raise InputError("with a spec, write this in the spec", name)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from corrpower.aggregator.snapshot import Row
-from corrpower.analysis.naming import phrase
+from corrpower.analysis.naming import phrase, scenario_names, varying_factors
 from corrpower.presentation import exports
 from corrpower.presentation.pivot import Table, records_table
 from corrpower.presentation.text import to_text
@@ -18,6 +18,8 @@ from corrpower_schema.errors import InputError
 if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
+
+_MOST_FACTOR_COLUMNS = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,26 +34,31 @@ class Answer:
         return [dict.fromkeys(self.factors) | solution.row for solution in self.solutions]
 
     @cached_property
-    def _stubs(self) -> list[str]:
-        """The columns that tell the rows apart."""
-        given = [f for f in self.factors if self.goal.find == "n" or f not in ("r", "rho")]
-        given = [f for f in given if f != "rho" or None in (row.get("r") for row in self.rows)]
-        asked = [*given, *["n"] * (self.goal.find == "r"), "alpha"]
-        return [*(name for name in asked if len({row[name] for row in self.rows}) > 1), "test"]
+    def _keys(self) -> list[Row]:
+        """What tells the rows apart. Labels, or many factors, make one column of names."""
+        unknown = ("r", "rho") if self.goal.find == "r" else ()
+        scenarios = [{f: row[f] for f in self.factors if f not in unknown} for row in self.rows]
+        varying = varying_factors(scenarios)
+        named = varying and ("label" in self.factors or len(varying) > _MOST_FACTOR_COLUMNS)
+        asked = ["n", "alpha"] if unknown else ["alpha"]
+        others = [*(key for key in asked if len({row[key] for row in self.rows}) > 1), "test"]
+        return [
+            ({"scenario": name} if named else {factor: row[factor] for factor in varying})
+            | {key: row[key] for key in others}
+            for name, row in zip(scenario_names(scenarios), self.rows, strict=True)
+        ]
 
     @property
     def names(self) -> list[str]:
-        return [
-            phrase({name: row[name] for name in self._stubs}).replace("test ", "")
-            for row in self.rows
-        ]
+        return list(map(phrase, self._keys))
 
     @property
     def table(self) -> Table:
         goal, unknown = self.goal, self.goal.find
         simulated = any(row["method"] == "simulation" for row in self.rows)
         shown = [
-            *["population_r"] * (unknown == "n" and "r" not in self._stubs),
+            *["population_r"]
+            * (unknown == "n" and any(key.get("r") is None for key in self._keys)),
             unknown,
             *[f"{unknown}_low", f"{unknown}_high"] * simulated,
             *["recruit"] * bool(goal.dropout),
@@ -60,10 +67,11 @@ class Answer:
         ]
         aim = f"a width of {goal.width:g}" if goal.width else f"a power of {goal.power:g}"
         title = f"{'Sample size' if unknown == 'n' else 'Smallest correlation'} for {aim}"
-        header = [*self._stubs, *shown]
-        return Table(
-            title, header, [[row[c] for c in header] for row in self.rows], len(self._stubs)
-        )
+        body = [
+            [*key.values(), *(row[column] for column in shown)]
+            for key, row in zip(self._keys, self.rows, strict=True)
+        ]
+        return Table(title, [*self._keys[0], *shown], body, len(self._keys[0]))
 
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas
@@ -97,17 +105,13 @@ class Answer:
 
     def text(self, width: int | None = None) -> str:
         """Without a width a paragraph is one line, ready to be pasted."""
-        several = len(self.rows) > 1
-        leads = [
-            f"{name}: " * several + solution.headline
-            for name, solution in zip(self.names, self.solutions, strict=True)
-            if not (several and solution.usable)
-        ]
-        sentences = [row["sentence"] for row in self.rows]
-        paragraphs = [textwrap.fill(own, width) for own in sentences] if width else sentences
-        return "\n\n".join(
-            filter(None, ["\n".join(leads), to_text([self.table], width=width), *paragraphs])
-        )
+        table, paragraphs = to_text([self.table], width=width), [r["sentence"] for r in self.rows]
+        if width:
+            paragraphs = [textwrap.fill(paragraph, width) for paragraph in paragraphs]
+        if len(self.rows) == 1:
+            return "\n\n".join([self.solutions[0].headline, table, *paragraphs])
+        answers = zip(self.names, self.solutions, paragraphs, strict=True)
+        return "\n\n".join([table, *(f"{name}: {s.headline}\n{own}" for name, s, own in answers)])
 
     def __repr__(self) -> str:
         return self.text()

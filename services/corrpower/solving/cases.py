@@ -194,5 +194,7 @@ def _fitted_to_goal(case: Case) -> Case:
         return case
     if not (methods := getattr(case.test, "methods", None)) or "alternative" in entry:
         raise InputError(f"{case.label} has no two-sided interval to have a width", "tests")
+    if case.test.null_value(case.scenario.population()) is not None:
+        raise InputError("plan for a width, or for `against` or `within`, not both", "width")
     wanted = {"interval": entry.get("interval", methods[0]), "max_width": goal.width}
     return replace(case, test=case.catalog.test(entry | wanted))

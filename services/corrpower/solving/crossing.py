@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -117,7 +117,17 @@ class Search:
                 last=self._full_rounds >= _MOST_FULL_ROUNDS or round == _MOST_ROUNDS - 1
             )
         assert isinstance(step, Found)
-        return step
+        return self._bounded(step)
+
+    def _bounded(self, found: Found) -> Found:
+        """A line through neighbours may be too flat to bound the answer, but other points do."""
+        if not (found.size and found.low):
+            return found
+        clear = [point for point in self.points if point.clear_of(self._target)]
+        lows = [p.size + 1 for p in clear if p.size < found.size and p.rate < self._target]
+        highs = [p.size for p in clear if p.size >= found.size and p.rate > self._target]
+        high = min(filter(None, [found.high, *highs]), default=None)
+        return replace(found, low=max([found.low, *lows]), high=high)
 
     def add(self, points: Iterable[Point]) -> None:
         pooled = {point.size: point for point in self.points}

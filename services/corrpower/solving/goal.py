@@ -24,9 +24,12 @@ class Goal(Section):
     max_n: Annotated[Count, Field(ge=3)] | None = Field(None, description="Give up beyond this n.")
 
     @model_validator(mode="after")
-    def _width_asks_for_n(self) -> Self:
+    def _has_one_aim(self) -> Self:
         if self.width and self.find == "r":
             raise InputError("a width can be solved for n alone", "width")
+        unused = "power" if self.width else "assurance"
+        if getattr(self, unused) != Goal.model_fields[unused].default:
+            raise InputError("a width goes with an assurance, and a test with a power", unused)
         return self
 
     @property

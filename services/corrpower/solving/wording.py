@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from corrpower.solving.goal import Solution
 from corrpower_schema.measures import wilson
 from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.phrases import counted, figure, listed, percent
+
+_RESHAPING = {"range_restriction", "floor", "ceiling", "likert"}
 
 
 class Rate(NamedTuple):
@@ -53,7 +55,8 @@ def refusal(case: Case) -> Solution | None:
         return None
     entry, population = case.test.entry(), case.scenario.population()
     value = population.r if truth.value is None else truth.value
-    assumed = "the correlation" + ("" if value is None else f", {value:.3g},")
+    assumed = "the correlation" if value == population.r else "its own coefficient"
+    assumed += "" if value is None else f", {_rounded(value)},"
     if "within" in entry:
         cause = f"{assumed} does not lie inside ±{figure(entry['within'])}"
     elif truth.on_edge:
@@ -87,7 +90,8 @@ def _row(case: Case, scenario: ScenarioDeclaration) -> dict[str, Any]:
 
 def solution(case: Case, outcome: Outcome) -> Solution:
     found, (scenario, n), wrong = outcome.found, case.at(outcome.size), outcome.error_rate
-    row = _row(case, scenario) | {"method": "simulation" if outcome.replicates else "exact"}
+    row: dict[str, Any] = _row(case, scenario)
+    row |= {"method": "simulation" if outcome.replicates else "exact"}
     if found.size is None:
         row["sentence"] = _out_of_reach(case, outcome)
         return Solution(row=row, headline="Out of reach", usable=False, curve=outcome.curve)
@@ -104,7 +108,7 @@ def solution(case: Case, outcome: Outcome) -> Solution:
         row |= {"coverage": 1 - wrong.value, "coverage_mcse": wrong.error}
     elif wrong:
         row |= {"type_i_error": wrong.value, "type_i_error_mcse": wrong.error}
-    answer = f"n = {n:,}" if case.n is None else f"r = {row['r']:.3f}"
+    answer = f"n = {n:,}" if case.n is None else f"r = {_rounded(row['r'])}"
     if wrong and wrong.clearly_over((LIBERAL[1] if case.goal.width else TOO_HIGH) * case.alpha):
         kind = "interval" if case.goal.width else "test"
         fault = (
@@ -114,7 +118,7 @@ def solution(case: Case, outcome: Outcome) -> Solution:
         )
         headline = f"Do not plan on this {kind} here"
         row["sentence"] = (
-            f"{headline}: at alpha = {figure(case.alpha)} and n = {n:,}, {case.label} {fault}. It "
+            f"{headline}: at alpha = {case.alpha:.3g} and n = {n:,}, {case.label} {fault}. It "
             f"would reach its {name} at {answer}, but its results could not be trusted."
         )
         return Solution(row=row, headline=headline, usable=False, curve=outcome.curve)
@@ -133,30 +137,63 @@ def _out_of_reach(case: Case, outcome: Outcome) -> str:
     )
     if case.n is not None:
         return (
-            f"With n = {n:,}, {case.label} does not reach {aim} at any correlation: at r = "
-            f"{population.r:.3f}, the end of the margins' range, it has {rate:.2f}."
+            f"With n = {n:,}, {case.label} does not reach {aim} at any {_sought(case)}: at r = "
+            f"{_rounded(population.r or 0)}, the end of the margins' range, it has {rate:.3f}."
         )
-    blind = case.test.correlation_tested and not population.direction and not goal.width
-    cause = (
-        "The relationship is not monotone, and a test of correlation cannot see this shape; "
-        "try one of independence, such as dcor."
-        if blind
-        else "A larger --max-n searches further."
+    tested = None if goal.width else case.test.correlation_tested
+    if tested and case.test.truth(population, "zero_correlation").null_holds:
+        cause = (
+            "The relationship is not monotone, and a test of correlation cannot see this shape; "
+            "try one of independence, such as dcor."
+        )
+    elif tested == "values" and population.r is None:
+        cause = "A variable has no finite variance; try a rank test, such as spearman."
+    elif replace(case, goal=goal.model_copy(update={"max_n": n + 1})).largest(False) > n:
+        cause = "A larger --max-n searches further."
+    else:
+        cause = "That is the largest n that the limits allow for this test."
+    return f"{case.label} does not reach {aim} by n = {n:,}, where it has {rate:.3f}. {cause}"
+
+
+def _rounded(r: float) -> str:
+    """With one more decimal near 0 and 1."""
+    return figure(round(r, 3 if 0.01 <= abs(r) <= 0.99 else 4) + 0.0)
+
+
+def _observed(case: Case) -> str:
+    """What r is."""
+    kind = "Pearson " * (case.test.name != "pearson")
+    kind += "partial " * bool(case.scenario.covariate_count)
+    return f"observed {kind}correlation" + " without outliers" * (
+        "outliers" in case.scenario.options_in_use()
     )
-    return f"{case.label} does not reach {aim} by n = {n:,}, where it has {rate:.2f}. {cause}"
+
+
+def _sought(case: Case) -> str:
+    """The other side of the null may have another answer."""
+    entry = case.test.entry()
+    less = entry.get("alternative") == "less"
+    if "against" in entry:
+        return f"{_observed(case)} {'below' if less else 'above'} the null value"
+    return f"{'negative' if less else 'positive'} {_observed(case)}"
 
 
 def _paragraph(
     case: Case, scenario: ScenarioDeclaration, row: dict[str, Any], outcome: Outcome
 ) -> Iterator[str]:
     goal, n, rate = case.goal, row["n"], f"{outcome.found.rate:.3f}"
-    level = f"significance level will be alpha = {figure(case.alpha)}"
-    if goal.width:
-        level = f"confidence level will be {percent(1 - case.alpha)}"
+    alpha = figure(case.alpha * goal.comparisons)
     if goal.comparisons > 1:
-        whole = figure(case.alpha * goal.comparisons)
-        level += f" (an alpha of {whole} divided among {goal.comparisons:,} comparisons)"
+        alpha += f" / {goal.comparisons:,} = {case.alpha:.3g}"
+    level = f"significance level will be alpha = {alpha}"
+    if goal.width:
+        level = f"confidence level will be {percent(float(f'{1 - case.alpha:.6g}'))}"
+    if goal.comparisons > 1:
+        level += f" (Bonferroni's correction for {goal.comparisons:,} comparisons)"
     yield f"We will use {_test(case, scenario.covariate_count)}. The {level}."
+    of_zero = case.test.correlation_tested and case.test.null_value(scenario.population()) is None
+    if of_zero and case.spec.hypothesis == "zero_correlation" and not goal.width:
+        yield "The null hypothesis is zero correlation, not independence."
     yield from _assumptions(case, scenario)
     if goal.width:
         yield (
@@ -165,13 +202,14 @@ def _paragraph(
         )
     elif case.n is None:
         yield (
-            f"The smallest sample with a power of {goal.target:g} is n = {n:,}, where the power "
-            f"is {rate}."
+            f"The smallest sample with a power of at least {goal.target:g} is n = {n:,}, where the "
+            f"power is {rate}."
         )
     else:
+        first = "nearest" if "against" in case.test.entry() else "weakest"
         yield (
-            f"With n = {n:,}, the observed correlation nearest to the null that is detected with a "
-            f"power of {goal.target:g} is r = {row['r']:.3f}."
+            f"With n = {n:,}, the {first} {_sought(case)} that is detected with a power of "
+            f"{goal.target:g} is r = {_rounded(row['r'])}."
         )
     if goal.dropout:
         lost = percent(goal.dropout)
@@ -186,7 +224,7 @@ def _paragraph(
         return
     low, high = (row[f"{goal.find}_{end}"] for end in ("low", "high"))
     ends = [
-        f"{end:,}" if case.n is None else f"{end:.3f}" for end in (low, high) if end is not None
+        f"{end:,}" if case.n is None else _rounded(end) for end in (low, high) if end is not None
     ]
     interval = " to ".join(ends) + " or beyond" * (len(ends) == 1)
     yield (
@@ -196,28 +234,45 @@ def _paragraph(
 
 
 def _test(case: Case, covariates: int) -> str:
-    if not covariates:
-        return case.test.description()
-    partial = f"{case.test.full_name()}, controlling for {counted(covariates, 'covariate')}"
-    if getattr(case.test, "method_in_use", None):
-        return f"{partial}, with Fisher's z interval for n - {covariates} cases"
-    return f"{partial}, with a t test on n - {2 + covariates} degrees of freedom"
+    test = case.test
+    if covariates:
+        method = f"a t test on n - {2 + covariates} degrees of freedom"
+        if case.goal.width or test.null_value(case.scenario.population()) is not None:
+            method = f"{test.whole_procedure()[-1]}, where n is reduced by {covariates}"
+        controls = counted(covariates, "covariate")
+        return f"{test.full_name()}, controlling for {controls}, with {method}"
+    if case.goal.width:
+        # How a p-value would be found is beside the point.
+        parts = [*getattr(test, "settings", list)(), test.whole_procedure()[-1]]
+        return f"{test.full_name()}, with {listed(parts)}"
+    return test.description()
 
 
 def _assumptions(case: Case, scenario: ScenarioDeclaration) -> Iterator[str]:
-    options = [option for option in scenario.options_in_use() if option not in ("r", "rho")]
-    settings = [f"{scenario.subject(o)} was {scenario.setting(o)}" for o in options]
+    factors, options = scenario.factors(), scenario.options_in_use()
+    effects = ("r", "rho") if scenario.model == "bivariate" else ()
+    subjects = {o: scenario.subject(o) for o in options if o not in effects}
+    if "distribution" in subjects and _RESHAPING.intersection(options):
+        subjects["distribution"] = "the underlying distribution"
+    settings = [f"{subject} was {scenario.setting(o)}" for o, subject in subjects.items()]
     if case.n is None and (r := scenario.population().r) is not None:
-        partial = "partial " * bool(scenario.covariate_count)
-        effect = f"the observed {partial}correlation was r = {r:.3g}"
-        if (rho := scenario.factors().get("rho", r)) != r:
-            effect += f" (rho = {rho:.3g} between the underlying normal variables)"
+        typed = factors.get("r") if effects and "dependence" not in options else None
+        effect = f"the {_observed(case)} was r = {_rounded(r) if typed is None else figure(typed)}"
+        if effects and (rho := factors.get("rho", r)) != r:
+            effect += f" (rho = {_rounded(rho)} between the underlying normal variables)"
         settings.insert(0, effect)
-    elif case.n is None and "rho" in scenario.factors():
+        if (own := case.truth(case.smallest).value) is not None and _rounded(own) != _rounded(r):
+            settings.insert(1, f"the test's own coefficient was {_rounded(own)}")
+    elif case.n is None and effects:
         settings.insert(0, f"{scenario.subject('rho')} was {scenario.setting('rho')}")
-    yield f"In planning we assumed that {listed(settings)}."
-    if scenario.model != "bivariate":
+    named = f" (scenario “{factors['label']}”)" if factors.get("label") else ""
+    yield f"In planning{named} we assumed that {listed(settings)}."
+    if not effects:
         yield from scenario.explanation()
+    elif scenario.normal_theory():
+        yield "The variables were taken to be jointly normal."
+    else:
+        yield "The variables were derived from jointly normal ones."
 
 
 def _error_rate(case: Case, wrong: Rate | None) -> str:
@@ -225,6 +280,16 @@ def _error_rate(case: Case, wrong: Rate | None) -> str:
         return "The test's type I error under these assumptions is unchecked."
     if case.goal.width:
         return f"The interval's coverage at that n is {1 - wrong.value:.3f}."
-    if wrong.at_most:
-        return "The test's type I error is at most alpha by construction."
-    return f"Under the matching null hypothesis, the type I error at that n is {wrong.value:.2g}."
+    # Which null it is matters: a test that is exact under independence can fail without it.
+    entry = case.test.entry()
+    if "within" in entry:
+        null = "the correlation is at the nearer bound"
+    elif "against" in entry:
+        null = "the correlation is at the null value"
+    elif case.null and not case.null.population().independent:
+        null = "X and Y are uncorrelated"
+    else:
+        null = "X and Y are independent"
+        null += " given the covariates" * bool(case.scenario.covariate_count)
+    rate = "at most alpha by construction" if wrong.at_most else f"{wrong.value:.2g}"
+    return f"If {null}, and all else is as assumed, the type I error at that n is {rate}."

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from corrpower.presentation.canvas import GREY, VERMILION, keyed, line_style, styled
+from corrpower.presentation.canvas import GREY, keyed, line_style, styled
 from corrpower.solving.goal import Goal, Solution
 
 _WIDTH, _HEIGHT, _MOST_CURVES = 4.6, 2.9, 28
@@ -31,7 +31,7 @@ def curves_figure(goal: Goal, solutions: Sequence[Solution], names: Sequence[str
             if solution.usable:
                 answer = solution.row[goal.find]
                 panel.plot([answer, answer], [0, goal.target], color=GREY, lw=0.7, ls=":")
-                panel.plot(answer, goal.target, "o", ms=5, color=VERMILION)
+                panel.plot(answer, goal.target, "o", ms=6, color=style["color"], mec="black")
         panel.set(
             xlabel="Sample size, n" if goal.find == "n" else "Observed correlation, r",
             ylabel="Share of intervals that are narrow enough" if goal.width else "Power",
