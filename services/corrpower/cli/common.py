@@ -33,6 +33,18 @@ def file_option(*names: str, help: str) -> object:
     return typer.Option(*names, help=help, dir_okay=False, callback=_writable)
 
 
+def _drawable(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".svg", ".pdf", ".png"):
+        raise InputError(f"cannot draw {path}: name it .svg, .pdf or .png")
+    return _writable(path)
+
+
+def figure_option(what: str) -> object:
+    return typer.Option(
+        help=f"Save {what}: .svg, .pdf or .png.", dir_okay=False, callback=_drawable
+    )
+
+
 Spec = Annotated[
     str,
     typer.Argument(metavar="SPEC", help="A YAML or JSON file, or quickstart, karch or tugran."),

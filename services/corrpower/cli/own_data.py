@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from corrpower.cli.common import PlainFormat, emit, file_option, say, settings
+from corrpower.cli.common import PlainFormat, emit, figure_option, say, settings
 from corrpower_schema.errors import InputError
 
 commands = typer.Typer()
@@ -46,9 +46,7 @@ def analyze(
     decimal: Annotated[
         str | None, typer.Option(help="The decimal mark, if it is ambiguous.")
     ] = None,
-    plot: Annotated[
-        Path | None, file_option(help="Save a scatter plot: .svg, .pdf or .png.")
-    ] = None,
+    plot: Annotated[Path | None, figure_option("a scatter plot")] = None,
     format: PlainFormat = "table",
 ) -> None:
     """Test each --x against each --y, with Holm's adjustment across the pairs.

@@ -13,6 +13,7 @@ from corrpower.cli.common import (
     Seed,
     Workers,
     emit,
+    figure_option,
     file_option,
     interruptible,
     terminal_width,
@@ -47,7 +48,7 @@ def solve(
     report: Annotated[
         Path | None, file_option(help="Save it with its power curve, as HTML.")
     ] = None,
-    plot: Annotated[Path | None, file_option(help="Save the curve: .svg, .pdf or .png.")] = None,
+    plot: Annotated[Path | None, figure_option("the curve")] = None,
     show_spec: ShowSpec = False,
 ) -> None:
     """Find the sample size, or the smallest correlation, as in: solve --r 0.3 --likert 5"""

@@ -12,6 +12,7 @@ from corrpower.presentation.progress_bar import Progress
 from corrpower.results import Results
 from corrpower.solving.goal import Goal
 from corrpower_schema.settings import Settings
+from corrpower_schema.spec.document import Document
 
 if TYPE_CHECKING:
     from corrpower.operations.local import Studies
@@ -132,22 +133,24 @@ def solve(
         if client:
             return client.solve(spec, goal, progress, **overrides)
         own = None if settings.url else _with_functions(spec, settings, workers)
-        if not (own or settings.url) and (answer := _at_once(spec, goal, settings, overrides)):
-            return answer
+        if not (own or settings.url):
+            spec = load_spec(spec, settings)
+            if answer := _at_once(spec, goal, settings, overrides):
+                return answer
         spec, lab = own or (spec, _connect(settings, workers))
         with lab:
             return lab.solve(spec, goal, progress, **overrides)
 
 
 def _at_once(
-    spec: SpecSource, goal: Goal, settings: Settings, overrides: Mapping[str, Any]
+    spec: Document, goal: Goal, settings: Settings, overrides: Mapping[str, Any]
 ) -> Answer | None:
     """An answer that takes no simulation needs no database either, which is slow to import."""
     from corrpower.solving.cases import read_question
     from corrpower.solving.steps import without_simulation
     from corrpower_worker.catalog import catalog
 
-    with load_spec(spec, settings).overridden(**overrides) as data:
+    with spec.overridden(**overrides) as data:
         question = read_question(data, goal, catalog(), settings)
     solutions = list(takewhile(bool, map(without_simulation, question.cases)))
     if len(solutions) < len(question.cases):

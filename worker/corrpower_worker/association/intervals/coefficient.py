@@ -184,5 +184,7 @@ class CoefficientTest(CorrelationTest):
         )
         if not self.other_null:
             return [*self.procedure(), interval]
-        rule = "lying inside the bounds at the level 1 - 2 alpha" if self.within else "excluding it"
-        return [*self.settings(), f"rejection by {interval} {rule}"]
+        rule = "excludes that value"
+        if self.within:
+            rule = "lies inside those bounds at the level 1 - 2 alpha"
+        return [*self.settings(), f"the null rejected if {interval} {rule}"]
