@@ -18,6 +18,9 @@ TESTS = [
     for name in catalog().tests
     if (t := catalog().typical(name).with_default_permutations(1000)).permutation_count
 ]
+SMALLEST_P = {"name": "combined", "of": ["mi_kde", "pearson"], "method": "min_p"}
+TESTS.append(catalog().test(SMALLEST_P).with_default_permutations(1000))
+LABELS = [*(test.name for test in TESTS[:-1]), "min_p"]
 CELLS = [
     (model | options, n)
     for n in (12, 25, 60)
@@ -31,8 +34,8 @@ CELLS = [
 
 def differences(cell):
     """For each test and replicate: the quick decision less the full one."""
-    truths = {test.name: Truth(True) for test in TESTS}
-    assignments = [Assignment(test.name, test.entry(), [0.05]) for test in TESTS]
+    truths = dict.fromkeys(LABELS, Truth(True))
+    assignments = [Assignment(k, t.entry(), [0.05]) for k, t in zip(LABELS, TESTS, strict=True)]
     quick, full = (
         [
             np.frombuffer(c.decisions, np.uint8)
@@ -54,7 +57,7 @@ if __name__ == "__main__":
         pools = untied & isinstance(test, RankPermutationTest)
         same = found[~pools, t]
         direct.append(
-            [f"`{test.name}`", f"{same.size:,}", np.count_nonzero(same), RISK * same.size]
+            [f"`{LABELS[t]}`", f"{same.size:,}", np.count_nonzero(same), RISK * same.size]
         )
         if pools.any():
             own = found[pools, t]
@@ -62,7 +65,7 @@ if __name__ == "__main__":
             overall = own.sum() / np.count_nonzero(own) ** 0.5
             pooled.append(
                 [
-                    f"`{test.name}`",
+                    f"`{LABELS[t]}`",
                     f"{own.size:,}",
                     np.count_nonzero(own),
                     overall,

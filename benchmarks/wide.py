@@ -41,10 +41,12 @@ def one_study(test, n, tied, alpha):
     if each > 0.7:
         return None
     rho = min(0.8, (2 if alpha == 0.05 else 2.8) / n**0.5)
+    # A new database costs a tenth of a second, which must not pass for the cost of a cheap test.
+    seconds = 0.3 if declared(test).permutation_count else 2.4
     spec = {
         "n": n,
         "alpha": alpha,
-        "replicates": (replicates := max(12, int(0.3 / each))),
+        "replicates": (replicates := max(12, int(seconds / each))),
         "tests": [declared(test, permutations).entry()],
         "scenarios": {"model": "bivariate", "rho": rho, "likert": 5 if tied else None},
     }
@@ -54,6 +56,17 @@ def one_study(test, n, tied, alpha):
             spec
         )  # its certificate's table is made once for each n, whatever the study's size
     return scale * peers.in_a_study(test, n, tied) / (run_seconds(spec, workers=1) / replicates)
+
+
+def smallest_p_over_bonferroni(parts, n):
+    def seconds(method):
+        test = {"name": "combined", "of": parts, "method": method}
+        scenario = {"model": "bivariate", "rho": 2 / n**0.5}
+        spec = {"n": n, "permutations": 1000, "tests": [test], "scenarios": scenario}
+        run_seconds(spec, replicates=20)
+        return run_seconds(spec, replicates=300_000 // n, workers=1)
+
+    return rounded(seconds("min_p") / seconds("bonferroni"))
 
 
 def table(title, measure, tests):
@@ -82,5 +95,11 @@ if __name__ == "__main__":
         x, y = peers.sample((30,), False)
         ratio = 10 * peers.single("dcor", 30, False) / cpu_seconds(lambda: run_test(x, y, "dcor"))
         print(f"\ndcor at n = 30 with the default 9,999 permutations: {rounded(ratio)}")
+    if "combined" in chosen:
+        rows = [
+            [" and ".join(parts), *(smallest_p_over_bonferroni(parts, n) for n in (30, 150))]
+            for parts in (["mi_kde", "pearson"], ["mi_kde", "dcor"], ["dcor", "spearman"])
+        ]
+        show("min_p's time over Bonferroni's", ["tests", "30", "150"], rows)
     for alpha in (0.05, 0.005):
         table(f"run, alpha {alpha}", lambda *case, alpha=alpha: one_study(*case, alpha), chosen)

@@ -8,7 +8,9 @@ from scipy import stats
 
 import corrpower
 from corrpower import run_test
-from corrpower.conformance.samples import draw
+from corrpower.conformance.samples import batch_of, draw
+from corrpower_schema.spec.declarations import Level
+from corrpower_worker.catalog import catalog
 from tests import naive
 from tests.support.specs import NULL, spec
 
@@ -65,6 +67,18 @@ def test_the_smallest_p_against_an_enumeration(margin):
     smallest = stats.rankdata(-values, "max", axis=1).min(axis=0) / 720
     result = run_test(x, y, "combined", of=["dcor", "pearson"], method="min_p")
     assert (result.statistic, result.pvalue) == (smallest[0], np.mean(smallest <= smallest[0]))
+
+
+@pytest.mark.parametrize("margin", ["normal", "likert"])
+@pytest.mark.parametrize("n", [5, 20])
+@pytest.mark.parametrize("parts", [["mi_kde", "pearson"], ["taustar", "dcor", "spearman"]])
+def test_the_smallest_p_stops_early_with_the_decisions_of_its_pvalues(parts, n, margin):
+    test = catalog().test({"name": "combined", "of": parts, "method": "min_p", "permutations": 199})
+    batch = batch_of(*draw(margin, 200, n, effect=0.5))
+    quick, full = test.examine(batch, {}), test.examine(batch, {})
+    rejected = quick.rejects(Level.of(0.1, 1e-6), quick.defined())
+    assert rejected.any()
+    assert np.array_equal(rejected, full.pvalues() <= 0.1)
 
 
 def test_the_smallest_p_holds_its_size_and_beats_bonferroni():

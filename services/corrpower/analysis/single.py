@@ -70,7 +70,8 @@ def run_test(
     >>> run_test([1, 2, 3, 4], [1, 2, 3, 4], "spearman", alternative="greater").pvalue == 1 / 24
     True
     """
-    plain = not options and (type(test), type(permutations), type(seed)) == (str, int, int)
+    plain = (type(test), type(permutations), type(seed)) == (str, int, int)
+    plain = plain and all(type(option) is str for option in options.values())
     choose = _choose_again if plain else _choose
     chosen, source = choose(test, permutations, seed, **options)
     if not (isinstance(alpha, float) and 0 < alpha < 1):

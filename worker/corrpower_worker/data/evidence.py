@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Bools, Floats
 
@@ -16,6 +18,10 @@ class Evidence(ABC):
 
     @abstractmethod
     def pvalues(self) -> Floats: ...
+
+    def defined(self) -> Bools:
+        """A subclass may know this more cheaply than its statistics."""
+        return ~np.isnan(self.statistics)
 
     def interval(self, alpha: float) -> tuple[Floats, Floats] | None:
         """The limits at the level 1 - alpha, if the test has an interval; NaN where it fails."""

@@ -3,7 +3,9 @@
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
+from corrpower_worker.data.sorting import argsort_rows
 from corrpower_worker.kernels.jit import kernel, ordered_kernel
+from corrpower_worker.kernels.simd import at
 from corrpower_worker.lazy import lazy
 
 
@@ -13,7 +15,7 @@ class Variable:
 
     @lazy
     def order(self) -> Ints:
-        return self.values.argsort(axis=1)
+        return argsort_rows(self.values)
 
     @lazy
     def _sorting(self) -> tuple[Floats, Positions, Positions, Bools]:
@@ -62,17 +64,20 @@ def _sort(values: Floats, order: Ints) -> tuple[Floats, Positions, Positions, Bo
         for i in range(n):
             ordered[row, i] = values[row, np.uint64(order[row, i])]
         ties = 0
-        for i in range(n):
-            below[row, i], up_to[row, i] = i, i + 1
         for i in range(n - 1):
             ties += ordered[row, i] == ordered[row, i + 1]
-        if ties:
-            tied[row] = True
-            for i in range(1, n):
-                if ordered[row, i] == ordered[row, i - 1]:
-                    below[row, i] = below[row, i - 1]
-                if ordered[row, n - 1 - i] == ordered[row, n - i]:
-                    up_to[row, n - 1 - i] = up_to[row, n - i]
+        tied[row] = ties > 0
+        if not ties:
+            for i in range(n):
+                below[row, i], up_to[row, i] = i, i + 1
+            continue
+        # Without branches, which ties would make unpredictable.
+        start, stop, below[row, 0], up_to[row, n - 1] = 0, 0, 0, n
+        for i in range(1, n):
+            left, right = row * n + i, row * n + n - i
+            start = i if at(ordered, left) != at(ordered, left - 1) else start
+            stop = i if at(ordered, right) != at(ordered, right - 1) else stop
+            below[row, np.uint64(i)], up_to[row, np.uint64(n - 1 - i)] = start, n - stop
     return ordered, below, up_to, tied
 
 

@@ -100,14 +100,18 @@ class _Record:
     def add(self, batch: Batch, known: Findings) -> None:
         evidence = self.test.examine(batch, known)
         places = batch.replicates - self._start
-        self._statistics[places] = evidence.statistics
+        defined = evidence.defined()
+        # Of a statistic that estimates nothing, only whether it exists is tallied.
+        estimates = self.test.coefficient_range or self._limits is not None
+        self._statistics[places] = (
+            evidence.statistics if estimates else np.where(defined, 0, np.nan)
+        )
         if self._truth.direction:
             self._opposed[places] = evidence.signed() * self._truth.direction < 0
         if self._pvalues is not None:
             self._pvalues[places] = evidence.pvalues()
         if self._limits is not None:
             self._limits[:, :, places] = list(map(evidence.interval, self._assignment.alphas))
-        defined = ~np.isnan(evidence.statistics)
         for decisions, level in zip(self._decisions, self.levels, strict=True):
             decisions[places] = evidence.rejects(level, defined)
 

@@ -27,7 +27,10 @@ def _row_counts(flags: Bools) -> Ints:
 class PermutationEvidence(Evidence):
     resamples = True
 
-    def __init__(self, statistic: Statistic, permutations: Permutations) -> None:
+    def __init__(
+        self, statistic: Statistic, permutations: Permutations, pooling: bool = True
+    ) -> None:
+        self._pooling = pooling and statistic.rank_based
         self._statistic, self._batch = statistic, statistic.batch
         self._permutations, self._total = permutations, permutations.total
         self._steps: dict[tuple[int, bool], Ints] = {}
@@ -52,7 +55,7 @@ class PermutationEvidence(Evidence):
         if risk > 0:
             rejected = among & self._statistic.certified(risk, self._total, allowed)
         undecided = among & ~rejected
-        if risk > 0 and self._statistic.rank_based:
+        if risk > 0 and self._pooling:
             untied = ~(self._batch.x.tied | self._batch.y.tied)
             rejected[self._walk(undecided & untied, allowed, risk, pooled=True)] = True
             undecided &= ~untied

@@ -14,8 +14,8 @@ from corrpower_schema.spec.phrases import listed
 from corrpower_schema.truth import Hypothesis, Population, Sampling, Truth
 from corrpower_worker.association.combinations.bonferroni import BonferroniEvidence
 from corrpower_worker.association.combinations.smallest_p import (
+    SmallestPEvidence,
     permutation_seconds,
-    smallest_p_evidence,
 )
 from corrpower_worker.association.intervals.coefficient import CoefficientTest
 from corrpower_worker.association.kinds import (
@@ -161,7 +161,7 @@ class Combined(Combination):
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         if self.method == "bonferroni":
             return super().evidence(batch, known)
-        return smallest_p_evidence(self._leaves, batch, self.permutation_count)
+        return SmallestPEvidence(self._leaves, batch, self.permutation_count)
 
     def seconds(self, n: int, level: Level) -> float:
         if self.method == "bonferroni":

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from corrpower_schema.spec.declarations import Level
-from corrpower_worker.arrays import Floats, Ints, Positions
+from corrpower_worker.arrays import Bools, Floats, Ints, Positions
+from corrpower_worker.association.correlation.pearson import Pearson
+from corrpower_worker.association.correlation.pearson_permutation import PearsonPermutation
 from corrpower_worker.association.kinds import AssociationTest, PermutationTest
 from corrpower_worker.data.batch import Batch
-from corrpower_worker.data.evidence import Evidence, KnownPValues
+from corrpower_worker.data.evidence import Evidence
+from corrpower_worker.permutation.engine import PermutationEvidence
 from corrpower_worker.permutation.orders import Permutations
 from corrpower_worker.permutation.statistic import Statistic
 
@@ -21,36 +24,83 @@ def permutation_seconds(test: AssociationTest, n: int) -> float:
     return test.seconds(n, _ANY_LEVEL) + 5e-7 + 5e-9 * n
 
 
-def smallest_p_evidence(tests: Sequence[AssociationTest], batch: Batch, wanted: int) -> Evidence:
+class SmallestPEvidence(Evidence):
     """Every permutation gets a p-value from each test, by its rank among all of them. The data's
-    smallest is then ranked among the permutations' smallest. This cannot stop early."""
-    permutations = Permutations(batch, wanted, sum(permutation_seconds(t, batch.n) for t in tests))
-    statistics = [
-        test.statistic(batch) if isinstance(test, PermutationTest) else _Surprise(batch, test)
-        for test in tests
-    ]
-    found = [statistic.reported for statistic in statistics]
-    tolerances = [np.broadcast_to(statistic.tolerance, batch.size) for statistic in statistics]
-    total, (smallest, pvalues, signed) = permutations.total, np.full((3, batch.size), np.nan)
-    for row in batch.rows:
-        # The last column is the data's own; an enumeration holds it a second time.
-        values, one = np.empty((len(tests), total + 1)), batch.rows[row : row + 1]
-        values[:, total] = [statistic.observed[row] for statistic in statistics]
-        for _, start, stop in permutations.tiles(1, 0, total):
-            orders = permutations.orders(one, start, stop)
-            values[:, start:stop] = [statistic.values(one, orders)[0] for statistic in statistics]
-        size = total + permutations.extra
-        reached = [
-            size - np.sort(own[:size]).searchsorted(own - tolerance[row])
-            for own, tolerance in zip(values, tolerances, strict=True)
+    smallest is then ranked among the permutations' smallest."""
+
+    resamples = True
+
+    def __init__(self, tests: Sequence[AssociationTest], batch: Batch, wanted: int) -> None:
+        seconds = sum(permutation_seconds(test, batch.n) for test in tests)
+        self._batch, self._permutations = batch, Permutations(batch, wanted, seconds)
+        self._statistics = [_statistic(test, batch) for test in tests]
+        self._parts = [
+            PermutationEvidence(statistic, self._permutations, pooling=False)
+            for statistic in self._statistics
         ]
-        if (defined := ~np.isnan(values[:, total])).any():
-            fewest = np.min(np.compress(defined, reached, axis=0), axis=0)
-            strongest = np.where(defined, np.array(reached)[:, total], size + 1).argmin()
-            signed[row] = found[strongest][row]
-            smallest[row] = fewest[total] / size
-            pvalues[row] = np.mean(fewest[:size] <= fewest[total])
-    return KnownPValues(smallest, pvalues, signed)
+        self._defined: Bools = ~np.isnan([statistic.observed for statistic in self._statistics])
+        self._smallest, self._pvalues, self._signed = np.full((3, batch.size), np.nan)
+
+    @property
+    def statistics(self) -> Floats:  # type: ignore[override]
+        self._complete(self.defined())
+        return np.asarray(self._smallest)
+
+    def defined(self) -> Bools:
+        return np.asarray(self._defined.any(axis=0))
+
+    def pvalues(self) -> Floats:
+        self._complete(self.defined())
+        return np.asarray(self._pvalues)
+
+    def signed(self) -> Floats:
+        """That of the strongest test, which need not be known where all agree."""
+        signs = np.sign([part.statistics for part in self._parts])
+        self._complete(disputed := (signs != signs[0]).any(axis=0) & self.defined())
+        return np.asarray(np.where(disputed, self._signed, signs[0]))
+
+    def rejects(self, level: Level, among: Bools) -> Bools:
+        """p lies between the smallest of the k p-values and k times that. Both can stop early."""
+        k, risk = len(self._parts), level.risk / len(self._parts)
+        possible = self._any_rejects(Level(level.alpha, risk), among)
+        certain = self._any_rejects(Level(level.alpha / k, risk), possible)
+        self._complete(between := possible & ~certain)
+        return np.asarray(certain | (between & (self._pvalues <= float(level.alpha))))
+
+    def _any_rejects(self, level: Level, among: Bools) -> Bools:
+        rejected = np.zeros_like(among)
+        for part, defined in zip(self._parts, self._defined, strict=True):
+            rejected |= part.rejects(level, among & defined & ~rejected)
+        return rejected
+
+    def _complete(self, among: Bools) -> None:
+        """Runs all the permutations of those replicates, unless that was done."""
+        batch, permutations, statistics = self._batch, self._permutations, self._statistics
+        tolerances = [np.broadcast_to(statistic.tolerance, batch.size) for statistic in statistics]
+        total, size = permutations.total, permutations.total + permutations.extra
+        for row in np.flatnonzero(among & np.isnan(self._pvalues)):
+            # The last column is the data's own; an enumeration holds it a second time.
+            values, one = np.empty((len(statistics), total + 1)), batch.rows[row : row + 1]
+            values[:, total] = [statistic.observed[row] for statistic in statistics]
+            for _, start, stop in permutations.tiles(1, 0, total):
+                orders = permutations.orders(one, start, stop)
+                values[:, start:stop] = [each.values(one, orders)[0] for each in statistics]
+            reached = np.empty(values.shape, np.int64)
+            for own, counts, tolerance in zip(values, reached, tolerances, strict=True):
+                order = own.argsort()  # searching in order is several times faster
+                ordered = own[order]
+                counts[order] = size - ordered[order < size].searchsorted(ordered - tolerance[row])
+            reached[~self._defined[:, row]] = size + 1
+            fewest = reached.min(axis=0)
+            self._signed[row] = self._parts[reached[:, total].argmin()].statistics[row]
+            self._smallest[row] = fewest[total] / size
+            self._pvalues[row] = np.count_nonzero(fewest[:size] <= fewest[total]) / size
+
+
+def _statistic(test: AssociationTest, batch: Batch) -> Statistic:
+    if type(test) is Pearson:  # r orders the permutations as its p does
+        test = PearsonPermutation.model_construct(alternative=test.alternative)
+    return test.statistic(batch) if isinstance(test, PermutationTest) else _Surprise(batch, test)
 
 
 class _Surprise(Statistic):

@@ -37,7 +37,7 @@ class PercentageBend(CoefficientTest):
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         unbent = math.floor((1 - Fraction(repr(self.beta))) * batch.n)
-        x, y = (_scores(v.values, v.sorted, unbent) for v in (batch.x, batch.y))
+        x, y = (_scores(v.values, np.sort(v.values), unbent) for v in (batch.x, batch.y))
         r = np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
         return StudentEvidence(self, r.clip(-1, 1), batch.n, batch.n - 2)
 

@@ -5,13 +5,14 @@ from scipy.special import ndtri
 
 from corrpower_schema.spec import literature
 from corrpower_schema.spec.declarations import Level
-from corrpower_worker.arrays import Floats
+from corrpower_worker.arrays import Floats, Positions
 from corrpower_worker.association.correlation.partial import partial_evidence
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
 from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
 from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
+from corrpower_worker.kernels.jit import kernel
 
 
 class Rankit(CoefficientTest):
@@ -30,12 +31,29 @@ class Rankit(CoefficientTest):
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         if batch.covariates:
             return partial_evidence(self, batch, _scores(batch.n).take)
-        x, y = (_scores(batch.n).take(v.below + v.up_to) for v in (batch.x, batch.y))
-        r = correlation(x, np.take_along_axis(y, batch.pairing, axis=1))
+        x, y, scores = batch.x, batch.y, _scores(batch.n)
+        r = correlation(*_paired_scores(scores, x.below, x.up_to, y.below, y.up_to, batch.pairing))
         return StudentEvidence(self, r, batch.n, batch.n - 2)
 
     def seconds(self, n: int, level: Level) -> float:
         return 1.3 * sorting_seconds(n)
+
+
+@kernel
+def _paired_scores(
+    scores: Floats,
+    x_below: Positions,
+    x_up_to: Positions,
+    y_below: Positions,
+    y_up_to: Positions,
+    pairing: Positions,
+) -> tuple[Floats, Floats]:
+    x, y = np.empty(pairing.shape), np.empty(pairing.shape)
+    for row in range(len(pairing)):
+        for i, j in enumerate(pairing[row]):
+            x[row, i] = scores[x_below[row, i] + x_up_to[row, i]]
+            y[row, i] = scores[y_below[row, j] + y_up_to[row, j]]
+    return x, y
 
 
 @lru_cache(maxsize=8)

@@ -58,13 +58,13 @@ class Spearman(CoefficientTest):
             return partial_evidence(self, batch, lambda ranks: ranks.astype(np.float64))
         n, x, y = batch.n, batch.x, batch.y
         rho = _rank_correlation(x.below, x.up_to, y.below, y.up_to, batch.pairing)
-        if self.method == "asymptotic" or n > _EDGEWORTH_UP_TO:
+        tied = x.tied | y.tied
+        if self.method == "asymptotic" or n > _EDGEWORTH_UP_TO or tied.all():
             return StudentEvidence(self, rho, n, n - 2)
         # The sum of squared rank differences that lies as far into the upper tail.
         s = np.rint((1 + self.toward_alternative(rho)) * (n**3 - n) / 6)
         tail = _exact_tails(n)[s.astype(int)] if n <= _EXACT_UP_TO else _edgeworth_tail(s, n)
         pvalues = self.from_tail(tail)
-        tied = x.tied | y.tied
         pvalues[tied] = StudentEvidence(self, rho[tied], n, n - 2).pvalues()
         return KnownPValues(rho, pvalues)
 

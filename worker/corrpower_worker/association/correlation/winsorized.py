@@ -1,7 +1,6 @@
 import math
 from fractions import Fraction
 
-import numpy as np
 from pydantic import Field
 
 from corrpower_schema.spec import literature
@@ -14,6 +13,9 @@ from corrpower_worker.association.intervals.coefficient import CoefficientTest
 from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
+from corrpower_worker.kernels.jit import kernel
+
+_SELECTED_FROM = 257
 
 
 class Winsorized(CoefficientTest):
@@ -55,5 +57,21 @@ class Winsorized(CoefficientTest):
 
 
 def _clip(values: Floats, g: int) -> Floats:
-    ordered = np.sort(values)  # much quicker than the sort with ranks that other tests need
-    return np.clip(values, ordered[:, [g]], ordered[:, [-1 - g]], out=ordered)
+    ordered, n = values.copy(), values.shape[1]
+    if n < _SELECTED_FROM:
+        ordered.sort()
+    else:  # one at a time, since numpy vectorises only that
+        ordered.partition(g)
+        ordered[:, g + 1 :].partition(n - 2 * g - 2)
+    return _clip_to(values, ordered, g)
+
+
+@kernel
+def _clip_to(values: Floats, ordered: Floats, g: int) -> Floats:
+    """The result takes the place of `ordered`."""
+    rows, n = values.shape
+    for row in range(rows):
+        low, high = ordered[row, g], ordered[row, n - 1 - g]
+        for i in range(n):
+            ordered[row, i] = min(high, max(low, values[row, i]))
+    return ordered

@@ -53,6 +53,9 @@ def _break_ties(pairing: Positions, x_up_to: Positions, keys: Keys) -> Positions
         start = 0
         while start < n:
             stop = int(x_up_to[row, start])
+            if stop == start + 1:
+                order[row, start], start = by_y[start], stop
+                continue
             # Negative counters, which the replicate's permutations never use.
             shuffle(stream_value(keys[row], -2 - start), places[: stop - start], scratch)
             for i in range(stop - start):
@@ -64,14 +67,15 @@ def _break_ties(pairing: Positions, x_up_to: Positions, keys: Keys) -> Positions
 @helper
 def _tied_variance(up_to: Positions, spread: float) -> float:
     """Chatterjee's estimate (a - 2b + c^2) / d^2, from the sorted ranks."""
-    n = len(up_to)
+    n, step = len(up_to), 1 / len(up_to)
     a = b = c = running = 0.0
     for i in range(n):
-        u, weight = up_to[i] / n, (2 * (n - i) - 1) / n
+        u, weight = up_to[i] * step, (2 * (n - i) - 1) * step
         running += u
-        a += weight * u * u / n
-        b += ((running + (n - 1 - i) * u) / n) ** 2 / n
-        c += weight * u / n
+        a += weight * u * u
+        b += ((running + (n - 1 - i) * u) * step) ** 2
+        c += weight * u
+    a, b, c = a * step, b * step, c * step
     return (a - 2 * b + c * c) / (spread / float(n) ** 3) ** 2
 
 
