@@ -217,6 +217,13 @@ def test_it_asks_and_the_option_answers(tmp_path, cells, message, options, expec
     np.testing.assert_equal(read(tmp_path, content, columns=["answer"], **options), [expected])
 
 
+def test_several_ticked_answers_are_no_decimal(tmp_path):
+    (path := tmp_path / "survey.csv").write_text('a,b\n1,1\n"1,2",2\n2,4\n3,3\n"2,3",5\n')
+    with pytest.raises(corrpower.InputError, match=r"line 3, .*two answers"):
+        corrpower.analyze(path, "a", "b")
+    assert corrpower.analyze(path, "a", "b", tests="pearson", decimal=",").values["a"][1] == 1.2
+
+
 def test_a_scale_is_not_mixed_with_numbers(tmp_path):
     with pytest.raises(ValueError, match="line 2"):
         read(tmp_path, "a\nlo\n2\n3\nhi\n", columns=["a"], levels="lo,hi")

@@ -157,6 +157,9 @@ def to_columns(
             for text in (text for text in numbers if both["."][text] != both[","][text]):
                 either = f"could be {both['.'][text]:g} or {both[','][text]:g}"
                 raise cells.error(name, text, f"{either}; add --decimal '.' or --decimal ','")
+        if not (reading.decimal or semicolons) and (ticked := _ticked_boxes(numbers)):
+            problem = "may be two answers that were ticked; if it is a number, add --decimal ','"
+            raise cells.error(name, ticked, problem)
         columns.append(_column(cells, name, words[name], numbers, reading, covariates.get(name)))
     return columns
 
@@ -170,6 +173,14 @@ def _numbers(words: list[str], typed: set[str], mark: str, reading: Reading) -> 
         if _NOTATIONS[mark if text in typed else "."].fullmatch(text)
     }
     return {t: v for t, v in numbers.items() if math.isfinite(v) and t not in reading.missing_words}
+
+
+def _ticked_boxes(numbers: Mapping[str, float]) -> str | None:
+    """Survey tools write several choices as 1,3: rising codes that also stand alone."""
+    lists = {text: text.split(",") for text in numbers if "," in text}
+    rising = all(len(own) == 2 and own[0] < own[1] for own in lists.values())
+    known = all(code in numbers for own in lists.values() for code in own)
+    return next(iter(lists), None) if rising and known else None
 
 
 def _likely_mark(both: dict[str, dict[str, float]], proven: set[str], semicolons: bool) -> str:
