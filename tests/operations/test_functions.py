@@ -76,6 +76,7 @@ def test_functions_run_beside_the_built_in_tests_and_are_read_without_them(monke
 
     with corrpower.connect() as lab:
         page = lab.results(lab.list().studies[1].id).report()
+        assert "Python functions, which it does not store" in page
         assert "drawn by the Python function “line” (A line far from the origin)" in page
         assert "Python function “product”, with 199 permutations" in page
         for refused in (

@@ -110,6 +110,19 @@ def test_an_unfinished_study_claims_only_what_was_done():
     assert f"corrpower {corrpower.__version__}" in words
 
 
+def test_a_selection_describes_what_it_holds():
+    curve = {"model": "signal_noise", "relationship": "linear", "strength": "low"}
+    design = spec(scenarios=[NULL | {"rho": [0.3, 0.5], "likert": [3, 5]}, curve], nulls="matched")
+    words = text(snapshot(design, where={"rho": 0.3}))
+    assert "The design varied one factor" in words
+    assert "rho was 0.3 and" in words
+    assert "a selection from a larger study" in words
+    assert "f(X)" not in words
+    assert "These are included" not in words
+    for no_crossing in ({"cell": [0, 3 * len(design["n"])]}, {"rho": 0}):
+        assert "crossed 2 factors" in text(snapshot(design, where=no_crossing))
+
+
 def test_a_selection_says_that_it_is_one():
     assert "a selection" not in text(snapshot(spec()))
     assert "a selection" in text(snapshot(spec(), where={"rho": 0}))

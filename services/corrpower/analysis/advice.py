@@ -3,16 +3,24 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from corrpower.aggregator.design import TestInfo
+from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.validity import LIBERAL
 from corrpower.analysis.verdicts import Standing, Verdicts
 from corrpower_schema.spec.phrases import listed
 
 _SCENARIOS_NAMED = 3
+_ONE_SIDED = {"greater": "lower bound", "less": "upper bound"}
 
 
-def advise(found: Verdicts) -> list[str]:
+def advise(found: Verdicts, data: Snapshot) -> list[str]:
     choice = _on_choice(found) if found.standings or not found.intervals else ()
-    lines = [*_on_intervals(found), *choice, *_on_the_others(found), *_on_validity(found)]
+    lines = [
+        *_on_intervals(found, data),
+        *choice,
+        *_on_the_others(found),
+        *_on_validity(found, data),
+    ]
     if found.labelled_by:
         lines.append(
             f"The cells were labelled by corrpower {found.labelled_by}, which took outliers as "
@@ -36,26 +44,34 @@ def _records(standings: Sequence[Standing]) -> str:
     return "; ".join(map(_record, standings))
 
 
-def _on_intervals(found: Verdicts) -> Iterator[str]:
-    level = f"{100 * (1 - found.alpha):g}%"
+def _purpose(test: TestInfo) -> str:
+    """Advice on one coefficient's interval must not read as advice to estimate another."""
+    kind = _ONE_SIDED.get(test.entry.get("alternative", ""), "interval")
+    return f"{kind} of the {test.entry['name'].replace('_', ' ').capitalize()} coefficient"
+
+
+def _on_intervals(found: Verdicts, data: Snapshot) -> Iterator[str]:
+    level, tests = f"{100 * (1 - found.alpha):g}%", {test.label: test for test in data.tests}
     for _, group in itertools.groupby(found.intervals, lambda interval: interval.family):
         family = list(group)
         holding = [own.test for own in family if own.status == "holds"]
+        use = f"For a {level} {_purpose(tests[family[0].test])}, use"
         if len(holding) > 1:
             best = [own.test for own in family if own.shortest]
             width = "it is the shortest" if len(best) == 1 else "they tie as the shortest"
             yield (
-                f"For a {level} interval, use {listed(best, 'or')}: {width} of those that hold "
-                f"their level ({', '.join(holding)})."
+                f"{use} {listed(best, 'or')}: {width} of those that hold their level "
+                f"({', '.join(holding)})."
             )
         elif holding:
             alone = "it alone is shown to hold" if len(family) > 1 else "it holds"
-            yield f"For a {level} interval, use {holding[0]}: {alone} its level in every cell."
+            yield f"{use} {holding[0]}: {alone} its level in every cell."
         elif len(family) > 1:
-            nearest = max(family, key=lambda own: own.lowest_coverage).test
+            most = max(own.lowest_coverage for own in family)
+            nearest = [own.test for own in family if own.lowest_coverage == most]
             yield (
                 f"None of {listed((own.test for own in family), 'or')} is shown to hold {level} in "
-                f"every cell; {nearest} comes nearest."
+                f"every cell; {listed(nearest)} come{'s' * (len(nearest) == 1)} nearest."
             )
         for own in family:
             # Halves go up, as in the tables.
@@ -74,7 +90,9 @@ def _on_intervals(found: Verdicts) -> Iterator[str]:
 
 def _on_choice(found: Verdicts) -> Iterator[str]:
     base, chosen = found.baseline, found.with_verdict("recommended")
-    use = f"For these scenarios, use {listed(found.recommended or [''], 'or')}."
+    # A test may be the one to use while its interval fails.
+    here = "For a p-value in these scenarios" if found.intervals else "For these scenarios"
+    use = f"{here}, use {listed(found.recommended or [''], 'or')}."
     slightly_better = [
         s.test
         for s in found.with_verdict("no_gain")
@@ -103,11 +121,11 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
         yield f"No test is clearly a better choice than {base} for these scenarios."
     elif slightly_better:
         yield (
-            f"For these scenarios, use {listed([*slightly_better, base], 'or')}: {base} has less "
+            f"{here}, use {listed([*slightly_better, base], 'or')}: {base} has less "
             "power on average, but by under 0.01."
         )
     else:
-        yield f"For these scenarios, stay with {base}: no valid test gains enough at little risk."
+        yield f"{here}, stay with {base}: no valid test gains enough at little risk."
 
 
 def _between(chosen: Sequence[Standing], found: Verdicts) -> Iterator[str]:
@@ -151,7 +169,16 @@ def _on_the_others(found: Verdicts) -> Iterator[str]:
         )
 
 
-def _on_validity(found: Verdicts) -> Iterator[str]:
+def _how_to_check(data: Snapshot) -> str:
+    if data.spec.get("nulls") != "matched":
+        remedy = "“nulls: matched” adds those that can be built"
+    else:
+        remedy = "the study has all that can be built, but they may need more replicates"
+    hidden = " The filter on these results may also hide some." * data.filtered
+    return f"A matching null with enough replicates checks a size; {remedy}.{hidden}"
+
+
+def _on_validity(found: Verdicts, data: Snapshot) -> Iterator[str]:
     unchecked: dict[tuple[str, ...], list[str]] = {}
     for own in found.validity:
         if own.status == "invalid":
@@ -169,10 +196,7 @@ def _on_validity(found: Verdicts) -> Iterator[str]:
         where = "; ".join(names[:_SCENARIOS_NAMED]) + f"; and {more} more" * (more > 0)
         yield f"The size of {listed(tests)} is unchecked for: {where or 'this scenario'}."
     if unchecked:
-        yield (
-            "A matching null with enough replicates checks a size; “nulls: matched” adds those "
-            "that can be built."
-        )
+        yield _how_to_check(data)
     if valid := [own.test for own in found.validity if own.status == "valid"]:
         how = "exact, or not clearly above 1.2 times alpha in a matching null"
         how = "not clearly above 1.2 times alpha in any null cell" if found.labelled_by else how

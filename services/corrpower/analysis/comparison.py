@@ -5,7 +5,7 @@ import numpy as np
 from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.advice import advise
-from corrpower.analysis.coverage import interval_standings
+from corrpower.analysis.coverage import INTERVAL_OPTIONS, coefficient, interval_standings
 from corrpower.analysis.differences import Difference, PowerCells
 from corrpower.analysis.grid import Grid
 from corrpower.analysis.validity import Sizes
@@ -70,24 +70,32 @@ def compare(
         losses_to_best=fair.losses_to_best(valid),
         standings=sorted(standings.values(), key=lambda standing: standing.worst_loss.value),
         pairs=seen.pairs(),
-        other_questions=[t.label for t in snapshot.tests if _null(t) != _null(chosen)],
+        other_questions=[
+            t.label for t in snapshot.tests if _null(snapshot, t) != _null(snapshot, chosen)
+        ],
         intervals=interval_standings(whole),
         advice=[],
     )
-    verdicts.advice = advise(verdicts)
+    verdicts.advice = advise(verdicts, snapshot)
     return verdicts
 
 
-def _null(test: TestInfo) -> tuple[object, object]:
-    return test.entry.get("against"), test.entry.get("within")
+def _null(snapshot: Snapshot, test: TestInfo) -> object:
+    """Only zero means the same for all coefficients: a normal tau of 0.3 is an r of 0.45."""
+    against, within = test.entry.get("against"), test.entry.get("within")
+    if against or within:
+        return against, within, coefficient(test)
+    return snapshot.spec["hypothesis"] if against is None else "zero_correlation"
 
 
 def _rivals(snapshot: Snapshot, baseline: TestInfo) -> list[str]:
     """The tests of the baseline's null. Those that differ by an interval alone decide alike."""
-    unused = () if _null(baseline) != (None, None) else ("interval", "resamples")
     distinct: dict[str, str] = {}
     for test in (baseline, *snapshot.tests):
-        if _null(test) == _null(baseline):
+        if _null(snapshot, test) == _null(snapshot, baseline):
+            unused = (
+                ("max_width",) if {"against", "within"} & test.entry.keys() else INTERVAL_OPTIONS
+            )
             entry = {key: value for key, value in test.entry.items() if key not in unused}
             distinct.setdefault(digest(entry), test.label)
     return list(distinct.values())

@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.special import bdtrc
 
+from corrpower.aggregator.design import TestInfo
 from corrpower.analysis.grid import Grid
 from corrpower.analysis.validity import FALSE_ALARM, LIBERAL
 from corrpower_schema.measures import Z_95, wilson
 from corrpower_schema.spec.fields import digest
 
-_NOT_THE_COEFFICIENT = ("interval", "resamples", "against", "within", "method", "permutations")
+INTERVAL_OPTIONS = ("interval", "resamples", "max_width")
+_TEST_OPTIONS = ("against", "within", "alternative", "method", "permutations")
 
 
 class IntervalStanding(BaseModel):
@@ -29,12 +31,17 @@ class IntervalStanding(BaseModel):
     """Whether it holds, and no other of its family that holds is clearly shorter."""
 
 
+def coefficient(test: TestInfo) -> str:
+    """The same for all tests that estimate one quantity."""
+    others = (*INTERVAL_OPTIONS, *_TEST_OPTIONS)
+    return digest({key: value for key, value in test.entry.items() if key not in others})
+
+
 def interval_standings(grid: Grid) -> list[IntervalStanding]:
-    families: dict[str, list[int]] = {}
+    families: dict[tuple[str, str | None], list[int]] = {}
     for t, test in enumerate(grid.snapshot.tests):
         if "interval" in test.entry and grid.replicates[:, t].any():
-            entry = {k: v for k, v in test.entry.items() if k not in _NOT_THE_COEFFICIENT}
-            families.setdefault(digest(entry), []).append(t)
+            families.setdefault((coefficient(test), test.entry.get("alternative")), []).append(t)
     return [s for family, own in enumerate(families.values()) for s in _family(grid, family, own)]
 
 

@@ -43,7 +43,7 @@ def scenario_names(scenarios: Sequence[Levels]) -> list[str]:
     telling[None] = varying_factors(scenarios)
     return [
         phrase({factor: own.get(factor) for factor in telling[own.get("label")]})
-        or phrase({**own, "model": None})
+        or phrase({factor: own[factor] for factor in stated(own, [own]) if factor != "model"})
         or phrase(own)
         for own in scenarios
     ]

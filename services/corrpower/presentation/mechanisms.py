@@ -1,6 +1,7 @@
 """How a study's data were generated, in words: each block of the design as it was crossed."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,13 +18,15 @@ _STEPS = ("range_restriction", "reliability", "floor", "ceiling", "likert")
 
 
 def design_paragraphs(data: Snapshot, catalog: AnyCatalog) -> Iterator[str]:
-    blocks = data.spec["scenarios"]
-    expanded = [_scenarios(block, catalog) for block in blocks]
-    yield from _paragraphs(blocks, expanded)
-    seen = {digest(scenario.identity()) for scenario in itertools.chain(*expanded)}
-    if not set(itertools.product(seen, data.spec["n"])) <= _shown_cells(data, catalog):
+    blocks, shown = data.spec["scenarios"], _shown_scenarios(data, catalog)
+    whole = [_scenarios(block, catalog) for block in blocks]
+    told = _selected(whole, shown) if data.filtered else dict(enumerate(whole))
+    yield from _paragraphs([blocks[place] for place in told], list(told.values()))
+    cells = {(_key(shown[cell.scenario]), cell.n) for cell in data.cells if cell.scenario in shown}
+    if not set(itertools.product(map(_key, itertools.chain(*whole)), data.spec["n"])) <= cells:
+        source = "this design" if list(told.values()) == whole else "a larger study"
         yield (
-            "The results reported here are a selection from this design, and the numbers of "
+            f"The results reported here are a selection from {source}, and the numbers of "
             "scenarios and cells are those of the selection."
         )
 
@@ -50,7 +53,7 @@ def _paragraphs(
         if len(models) > 1 or not scenarios:
             name += f", under the {_model_name(block['model'])},"
         sentences = list(_crossing(name, _levels(scenarios) if scenarios else _written(block)))
-        new = {digest(scenario.identity()) for scenario in scenarios} - seen
+        new = set(map(_key, scenarios)) - seen
         seen |= new
         if len(new) < len(scenarios):
             sentences.append(
@@ -60,12 +63,35 @@ def _paragraphs(
         yield " ".join(sentences)
 
 
-def _shown_cells(data: Snapshot, catalog: AnyCatalog) -> set[tuple[str, int]]:
-    keys = {}
+def _key(scenario: ScenarioDeclaration) -> str:
+    return digest(scenario.identity())
+
+
+def _shown_scenarios(data: Snapshot, catalog: AnyCatalog) -> dict[int, ScenarioDeclaration]:
+    shown = {}
     for number, entry in data.entries.items():
         with suppress(InputError):
-            keys[number] = digest(catalog.scenario(entry).identity())
-    return {(keys.get(cell.scenario, ""), cell.n) for cell in data.cells}
+            shown[number] = catalog.scenario(entry)
+    return shown
+
+
+def _selected(
+    blocks: list[list[ScenarioDeclaration]], shown: dict[int, ScenarioDeclaration]
+) -> dict[int, list[ScenarioDeclaration]]:
+    """By place: what a filter left of each block, or all of it where that is no full crossing.
+
+    A block of which nothing is left stays only if an added null may stem from it.
+    """
+    keys, planned = set(map(_key, shown.values())), set(map(_key, itertools.chain(*blocks)))
+    with_nulls = {own.model for own in shown.values() if _key(own) not in planned}
+    selected = {}
+    for place, block in enumerate(blocks):
+        if left := [scenario for scenario in block if _key(scenario) in keys]:
+            crossed = math.prod(map(len, _levels(left).values())) == len(left)
+            selected[place] = left if crossed else block
+        elif not block or block[0].model in with_nulls:
+            selected[place] = block
+    return selected
 
 
 def _model_name(model: str) -> str:

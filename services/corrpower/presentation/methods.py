@@ -134,9 +134,10 @@ def _additions(data: Snapshot) -> Iterator[str]:
     if data.spec.get("nulls") == "matched":
         yield (
             "We added each scenario's matching null, where one could be built. It kept the "
-            "distributions, measurement and outliers, and removed only the association under test. "
-            "These are included in the numbers of scenarios and cells."
+            "distributions, measurement and outliers, and removed only the association under test."
         )
+        which = "Any that are in the selection" if data.filtered else "These"
+        yield f"{which} are included in the numbers of scenarios and cells."
         if other_nulls(data):
             yield (
                 "For a test against a value or for equivalence, the matching null instead had the "

@@ -97,7 +97,10 @@ class CorrelationTest(AssociationTest):
 
     def coefficient(self, population: Population) -> tuple[float, float]:
         if self.of_values and population.r is None:
-            raise InputError(f"no correlation exists here for {self.name} to estimate")
+            raise InputError(
+                f"no correlation exists here for {self.name} to estimate, since X or Y has no "
+                "finite variance; a rank coefficient such as spearman's does"
+            )
         if self.of_values or not population.samples:
             return population.r or 0.0, population.r_error
         x, y, *covariates = population.samples()
