@@ -1,6 +1,8 @@
 """What the pages promise that needs no browser."""
 
 import html
+import shutil
+from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
@@ -97,6 +99,18 @@ def test_an_outage_and_too_large_a_form_get_a_page(web):
     down = visitor("postgresql://nobody@/nothing?host=/nonexistent", cookies=dict(web.cookies))
     answer = down.get("/ui/studies")
     assert (answer.status_code, "The database is unavailable." in answer.text) == (503, True)
+
+
+def test_the_studies_of_release_0_1_0_have_their_pages(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "released/0.1.0/studies.sqlite3", tmp_path / "old")
+    with visitor(f"sqlite:///{tmp_path}/old", None) as web:
+        found = web.get("/studies").json()["studies"]
+        assert len(found) == 5
+        for study in found:
+            own = f"/ui/studies/{study['id']}"
+            assert "Population r" in web.get(f"{own}/design").text
+            assert "Power at alpha" in web.get(f"{own}/results").text
+            assert "scenarios:" in web.get("/ui/editor", params={"study": study["id"]}).text
 
 
 def test_the_editor_s_examples_have_sizes_and_need_no_file():

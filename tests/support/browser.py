@@ -5,11 +5,11 @@ import os
 from importlib.resources import files
 
 import pytest
+import websocket
 from selenium import webdriver
 from selenium.common import WebDriverException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
-from selenium.webdriver.remote.command import Command
 
 from tests.support.programs import programs
 from tests.support.servers import eventually
@@ -27,15 +27,22 @@ class Browser(webdriver.Firefox):
         libraries = {"LD_LIBRARY_PATH": f"{folder / 'FirefoxApp'}:{folder.parent / 'lib'}"}
         driver = webdriver.FirefoxService(str(folder / "geckodriver"), env=os.environ | libraries)
         super().__init__(options, driver)
+        # Selenium's own BiDi connection takes ten seconds to close.
+        address = self.capabilities["webSocketUrl"]
+        self._bidi = websocket.create_connection(address, 60, suppress_origin=True)
 
     def quit(self):
-        self.execute(Command.QUIT)  # or Selenium waits ten seconds for its own socket to close
+        self._bidi.close()
         super().quit()
 
+    def command(self, method, **parameters):
+        self._bidi.send(json.dumps({"id": 1, "method": method, "params": parameters}))
+        reply = json.loads(self._bidi.recv())
+        assert reply["type"] == "success", reply
+
     def resize(self, width):
-        self.browsing_context.set_viewport(
-            context=self.current_window_handle, viewport={"width": width, "height": 844}
-        )
+        size, tab = {"width": width, "height": 844}, self.current_window_handle
+        self.command("browsingContext.setViewport", context=tab, viewport=size)
 
     def all(self, selector):
         return self.find_elements(By.CSS_SELECTOR, selector)
@@ -107,6 +114,6 @@ def browser(firefox):
     firefox.switch_to.new_window("tab")
     firefox.resize(DESKTOP)
     yield firefox
-    firefox.storage.delete_cookies()
+    firefox.command("storage.deleteCookies")
     firefox.close()
     firefox.switch_to.window(first)
