@@ -39,7 +39,7 @@ def planner(request: Request, studies: Service) -> Response:
 
 @router.post("/ui/plan")
 def follow(request: Request, studies: Service, form: Form) -> Response:
-    """It takes no lane, where it could wait: the fields allow nothing that is costly to read."""
+    """It takes no lane, where it could wait: the fields bound its cost to a few seconds."""
     shown = _shown(studies, Asked(form), form.get("action", ""))
     return page(request, "planner_outcome.html", **shown)
 

@@ -33,6 +33,8 @@ class Outcome:
     notes: Sequence[str] = ()
     """Why it has failed, or what holds it up."""
     progress: float | None = None
+    rough: bool = False
+    """Whether a curve has points from few replicates."""
     spec: dict[str, Any] = field(default_factory=dict)
     """A study that can be run, with the answer in place of the unknown."""
 
@@ -67,6 +69,7 @@ def _of_search(studies: Studies, spec: dict[str, Any], goal: Goal, action: str) 
         found,
         paragraphs=[own.row["sentence"] for _, own in solved if own.usable],
         notes=[status.error] if status.error else status.warnings,
+        rough=any(own.row["method"] == "simulation" for _, own in solved),
         spec=spec | {"alpha": question.cases[0].alpha},
     )
 
@@ -76,7 +79,7 @@ def _finding(test: str, solution: Solution, goal: Goal) -> Finding:
     return Finding(
         test,
         solution.headline,
-        "" if solution.usable else row["sentence"],
+        "" if solution.usable else row["sentence"].replace("--max-n", "limit on n"),
         row["power"],
         row["type_i_error"],
         solution.curve,

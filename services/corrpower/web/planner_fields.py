@@ -70,9 +70,15 @@ def offered_tests() -> dict[str, tuple[str, str]]:
     tests = catalog().tests
     found = {}
     for name in (name for name in (*USUAL_TESTS, *tests) if not tests[name].example):
-        summary = (tests[name].__doc__ or "").strip().partition("\n")[0]
-        title = vars(tests[name]).get("title") or summary.rstrip(".") or name
-        found[name] = capitalized(title.removeprefix("the ")), summary
+        test = catalog().typical(name)
+        summary = (test.__doc__ or "").strip().partition("\n")[0].rstrip(".")
+        title = vars(type(test)).get("title") or summary or name
+        sees = (
+            "a rise or a fall" if "alternative" in type(test).model_fields else "other shapes too"
+        )
+        ranks = ", in ranks alone" * test.rank_based
+        slow = "; slow in large samples" * test.quadratic
+        found[name] = capitalized(title.removeprefix("the ")), f"Sees {sees}{ranks}{slow}."
     return found
 
 
@@ -128,7 +134,7 @@ def fields() -> dict[str, Field]:
             when=effect,
         ),
         "r": Field(
-            "Expected correlation, r",
+            "Correlation, r",
             0.3,
             _declared(Bivariate, "r"),
             step=0.05,
@@ -149,6 +155,14 @@ def fields() -> dict[str, Field]:
         "comparisons": _rare("Comparisons", Goal, "comparisons", question="n r"),
         "covariates": Field("Covariates", 0, "With any, r is the partial correlation.", rare=True),
         "outliers": Field("Outliers", 0, "So many in Y, or a share below 1.", rare=True),
+        "max_n": Field(
+            "Limit on n",
+            0,
+            f"{_declared(Goal, 'max_n')} With 0, it is chosen for you.",
+            step=1000,
+            when={"question": ["n"]},
+            rare=True,
+        ),
         "replicates": _rare("Replicates", StudySpec, "replicates", 1000),
         "seed": Field("Seed", 0, "The same seed draws the same data.", rare=True),
     }

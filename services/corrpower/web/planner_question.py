@@ -75,7 +75,9 @@ class Asked:
         """None where the question is answered by a study, not by a search."""
         if (find := self.values["question"]) not in ("n", "r"):
             return None
-        return Goal.parse({"find": find, **self._among("power", "dropout", "comparisons")})
+        return Goal.parse(
+            {"find": find, **self._changed("power", "dropout", "comparisons", "max_n")}
+        )
 
     @property
     def block(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@ const form = document.getElementById("planner"), outcome = document.getElementBy
 const byId = id => document.getElementById(id);
 const all = selector => [...form.querySelectorAll(selector)];
 const margins = () => all("[name$=_values]");
-let waiting = null, sending = false, timer;
+let waiting = null, sending = false, started = null, timer;
 
 // One request at a time, so that replies cannot overtake each other.
 async function send(action = "") {
@@ -20,6 +20,7 @@ async function send(action = "") {
     const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
     show(fresh.getElementById("outcome"), action);
     byId("offline").textContent = "";
+    abandon(body, action);
   } catch {
     byId("offline").textContent = "The service does not answer; trying again.";
     byId("answer").replaceChildren(byId("offline").textContent);
@@ -29,11 +30,24 @@ async function send(action = "") {
   if (waiting !== null) send(waiting);
 }
 
+// Work that this tab has started ends when its fields change, or nothing would show that it runs.
+function abandon(body, action) {
+  const {address, state} = outcome.dataset;
+  if (started && started.address !== address) {
+    started.body.set("action", "stop");
+    fetch(form.action, {method: "POST", body: started.body});
+  }
+  const ours = action === "start" || started?.address === address;
+  started = ours && state === "running" ? {address, body} : null;
+}
+
 function show(fresh, action) {
   // Back leads to the last question that was answered, not through every keystroke.
-  const left = fresh.dataset.address !== outcome.dataset.address && outcome.dataset.state === "done";
+  const {address, state} = outcome.dataset, moved = fresh.dataset.address !== address;
   const kept = margins().map(field => field.value);
-  history[left ? "pushState" : "replaceState"](kept, "", fresh.dataset.address);
+  if (moved || `${kept}` !== `${history.state}`) {
+    history[moved && state === "done" ? "pushState" : "replaceState"](kept, "", fresh.dataset.address);
+  }
   Object.assign(outcome.dataset, fresh.dataset);
   const focused = byId("answer").contains(document.activeElement) && document.activeElement;
   for (const part of [...fresh.children]) {
@@ -41,10 +55,14 @@ function show(fresh, action) {
   }
   if (focused && !focused.isConnected) byId("answer").focus({preventScroll: true});
   const invalid = settle();
-  if (action !== "start") return;
-  invalid?.closest("details")?.setAttribute("open", "");
-  (invalid ?? byId("answer")).focus({preventScroll: !invalid});
-  if (!invalid) byId("answer").scrollIntoView({block: "nearest"});
+  if (action === "start" && invalid) {
+    invalid.closest("details")?.setAttribute("open", "");
+    invalid.focus();
+  } else if (action === "start" || (focused && state !== outcome.dataset.state)) {
+    byId("answer").focus({preventScroll: true});
+    const {top} = byId("answer").getBoundingClientRect();
+    if (top < 0 || top > innerHeight / 2) byId("answer").scrollIntoView();
+  }
 }
 
 // What has not changed stays, so that a click on Stop is not lost while the progress moves.
