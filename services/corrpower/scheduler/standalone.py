@@ -79,12 +79,12 @@ class _Crew:
             dispatch.take_back_deserted(connection, presence.crews(connection), self._lease / 6)
 
     def _next_ticket(self) -> chunks.Ticket | None:
-        """One more thread takes only brief chunks, so that a question waits for no long one."""
-        if (free := self._workers - len(self._in_hand)) < 0:
+        """As many threads again take only brief chunks, so a question waits for no long one."""
+        if (busy := len(self._in_hand)) >= 2 * self._workers:
             return None
         with self._database.write() as connection:
             lock(connection, SCHEDULING_LOCK)
-            longest = math.inf if free else 2 * BRIEF_CHUNK_SECONDS
+            longest = math.inf if busy < self._workers else 2 * BRIEF_CHUNK_SECONDS
             chunk = dispatch.next_in_turn(connection, self._abilities, longest)
         return chunks.Ticket.of(chunk) if chunk else None
 

@@ -30,13 +30,14 @@ def topics() -> tuple[Topic, dict[str, Topic], dict[str, Topic]]:
     """The study's, each model's and each test's."""
     known = catalog()
     return (
-        _topic(StudySpec),
-        {name: _topic(model) for name, model in known.models.items()},
-        {name: _topic(test) for name, test in known.tests.items()},
+        topic(StudySpec),
+        {name: topic(model) for name, model in known.models.items()},
+        {name: topic(test) for name, test in known.tests.items()},
     )
 
 
-def _topic(section: type[Section]) -> Topic:
+@cache
+def topic(section: type[Section]) -> Topic:
     schema = section.model_json_schema()
     # A class's own keys come before those that it shares with others.
     notes: dict[str, str] = {}

@@ -1,13 +1,11 @@
 """The planner's fields. Choices, defaults and help are the declarations' own where they exist."""
 
-import ast
-import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise
 
 from corrpower.solving.goal import Goal
+from corrpower.web.key_help import topic
 from corrpower_schema.spec.fields import Section
 from corrpower_schema.spec.top_level import StudySpec
 from corrpower_worker.catalog import catalog
@@ -44,15 +42,7 @@ class Field:
 
 
 def _declared(section: type[Section], name: str) -> str:
-    """The option's description, or the docstring under it."""
-    if described := section.model_fields[name].description:
-        return described
-    owner = next(kind for kind in section.__mro__ if name in inspect.get_annotations(kind))
-    for statement, below in pairwise(ast.walk(ast.parse(inspect.getsource(owner)))):
-        match statement, below:
-            case ast.AnnAssign(ast.Name(own)), ast.Expr(ast.Constant(str(text))) if own == name:
-                return text.replace("`", "")
-    raise LookupError(name)
+    return next(key.meaning for key in topic(section).keys if key.name == name).replace("`", "")
 
 
 def _rare(label: str, section: type[Section], name: str, step: float = 1, **when: str) -> Field:
