@@ -27,9 +27,7 @@ PAGES = {
 
 # Any other command that this file cannot run fails.
 NEEDS_ANOTHER_MACHINE = re.compile(r"(?m)^ *ssh ")  # the whole block is left out
-LEFT_OUT = re.compile(
-    r"docker |git |uv run (pytest$|corrpower serve$|python -m benchmarks\.)"
-)
+LEFT_OUT = re.compile(r"docker |git |uv run (pytest$|corrpower serve$|python -m benchmarks\.)")
 
 FEW = 4
 """Replicates for `run`, which would otherwise take up to ten minutes."""

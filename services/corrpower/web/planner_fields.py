@@ -42,7 +42,9 @@ class Field:
 
 
 def _declared(section: type[Section], name: str) -> str:
-    return next(key.meaning for key in topic(section).keys if key.name == name).replace("`", "")
+    """The first clause of the option's own help."""
+    meaning = next(key.meaning for key in topic(section).keys if key.name == name)
+    return meaning.replace("`", "").partition(";")[0].rstrip(".") + "."
 
 
 def _rare(label: str, section: type[Section], name: str, step: float = 1, **when: str) -> Field:
