@@ -48,7 +48,7 @@ def test_a_chunk_stores_each_decision_and_counts_constant_samples(monkeypatch):
         x = 1.0 * (random.random(shape) < 0.2)
         return x, x + random.normal(size=shape)
 
-    monkeypatch.setattr(Bivariate, "draw", rare_binary)
+    monkeypatch.setattr(Bivariate, "draw_all", rare_binary)
     x, y = Bivariate(rho=0).replicates(1, 8, 50, 450)
     single = [corrpower.run_test(*pair, "pearson") for pair in zip(x, y, strict=True)]
     r, p = np.array([(result.statistic, result.pvalue) for result in single]).T
