@@ -1,5 +1,7 @@
 """The list, a study's page, the editor and signing in, in a real browser."""
 
+import sqlite3
+from contextlib import closing
 from urllib.parse import urlencode
 
 import httpx
@@ -113,6 +115,7 @@ def test_from_the_editor_to_the_results(browser, site):
     use(browser, "button", "Copy the spec")
     browser.find("button", "Copied")
     use(browser, "a", "Report, with figures")
+    browser.find("#s9")
     browser.find(".caption", "Power against spearman")
     assert browser.execute_script("return document.images[0].decode().then(() => true)")
     audit(browser, site)
@@ -210,7 +213,16 @@ def test_signing_in_and_out_loses_neither_the_address_nor_the_text(browser, guar
     browser.find("#verdict", "You are signed out")
     browser.refresh()
     browser.fill("#token", guarded.token, Keys.ENTER)
+    browser.find("#restored", "were kept")
     assert typed(browser) == f"{SPEC}seed: 7"
+    with closing(sqlite3.connect(guarded.database_url.removeprefix("sqlite:///"))) as database:
+        database.execute("ALTER TABLE sign_ins RENAME TO away")  # so that the database fails
+        browser.click("Run the study")
+        browser.find("#verdict", "The database is unavailable")
+        database.execute("ALTER TABLE away RENAME TO sign_ins")
+    assert typed(browser) == f"{SPEC}seed: 7"
+    use(browser, "button", "Discard them")
+    assert typed(browser) == SPEC
 
     use(browser, "button", "Sign out")
     browser.find("#token")

@@ -15,6 +15,7 @@ from tests.support.programs import programs
 from tests.support.servers import eventually
 
 PHONE, DESKTOP = 390, 1280
+_PRECEDING = 2
 
 
 class Browser(webdriver.Firefox):
@@ -75,10 +76,16 @@ class Browser(webdriver.Firefox):
     def tab_to(self, selector, text=""):
         """Fails unless the Tab key leads there."""
         target = self.find(selector, text)
+        place = "return document.activeElement.compareDocumentPosition(arguments[0])"
         for _ in range(80):
-            if self.switch_to.active_element == target:
+            if not (relation := self.execute_script(place, target)):
                 return
-            self.press(Keys.TAB)
+            # Backwards if it comes earlier, since past the end the focus would leave the page.
+            keys = ActionChains(self)
+            if relation & _PRECEDING:
+                keys.key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+            else:
+                keys.send_keys(Keys.TAB).perform()
         raise AssertionError(f"the keyboard does not reach {selector} {text}")
 
     def assert_accessible(self):
