@@ -99,7 +99,7 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
         if s.test in found.valid and s.mean_gain.low > 0 and s.worst_loss.low <= found.max_loss
     ]
     if not found.standings:
-        yield "There is nothing to compare: that takes two tests, and a cell where one has power."
+        yield "There is nothing to compare: that takes two tests, and results on their power."
     elif base in found.invalid and chosen:
         reason = "No other test is valid" if len(found.valid) == 1 else "No valid test does better"
         yield f"{use} {reason}, and the baseline {base} rejects too often."

@@ -131,7 +131,8 @@ class _Lane:
         reply = asyncio.get_running_loop().run_in_executor(None, _exchange, self._pipe, task)
         try:
             while not (await asyncio.wait([reply], timeout=0.01))[0]:
-                await _check_caller(gone)
+                if not self._beyond:  # a quick task ends sooner than a new process starts
+                    await _check_caller(gone)
                 late = time.monotonic() > deadline or _cpu_seconds(watched) > cpu_limit
                 if late or watched.memory_info().rss > self._budget.bytes:
                     refusal = self._budget.refusal("seconds" if late else "bytes")

@@ -26,10 +26,7 @@ async function load(address, place, body) {
   const complain = html => fill(place, `<div class="box bad">${html}</div>`);
   let reply, page;
   try {
-    // The server ends the process that works for a caller who has gone, and a new one takes
-    // seconds. So a request outlives its page, which browsers allow up to 64 kB.
-    const method = body ? "POST" : "GET", keepalive = String(body).length < 60000;
-    reply = await fetch(address, {method, body, keepalive, headers: {Accept: "text/html"}});
+    reply = await fetch(address, {method: body ? "POST" : "GET", body, headers: {Accept: "text/html"}});
     page = new DOMParser().parseFromString(await reply.text(), "text/html");
   } catch {
     return complain("The service does not answer.");
