@@ -219,9 +219,12 @@ class ScenarioDeclaration(Section):
         value = getattr(self, option, None)
         return self.terms[option].meaning(value) if value and option in self.terms else ()
 
+    def clause(self, option: str) -> str:
+        return f"{self.subject(option)} was {self.setting(option)}"
+
     def description(self) -> str:
         """All that is set, as in "the correlation rho was 0.3 and the distribution was ..."."""
-        settings = [f"{self.subject(o)} was {self.setting(o)}" for o in self.options_in_use()]
+        settings = [self.clause(option) for option in self.options_in_use()]
         return listed(settings) if settings else f"the {self.model} model was used"
 
     def entry(self) -> dict[str, Any]:

@@ -14,8 +14,6 @@ from corrpower_schema.measures import wilson
 from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.phrases import counted, figure, listed, percent
 
-_RESHAPING = {"range_restriction", "floor", "ceiling", "likert"}
-
 
 class Rate(NamedTuple):
     """A type I error, or the share of intervals that miss."""
@@ -251,10 +249,7 @@ def _test(case: Case, covariates: int) -> str:
 def _assumptions(case: Case, scenario: ScenarioDeclaration) -> Iterator[str]:
     factors, options = scenario.factors(), scenario.options_in_use()
     effects = ("r", "rho") if scenario.model == "bivariate" else ()
-    subjects = {o: scenario.subject(o) for o in options if o not in effects}
-    if "distribution" in subjects and _RESHAPING.intersection(options):
-        subjects["distribution"] = "the underlying distribution"
-    settings = [f"{subject} was {scenario.setting(o)}" for o, subject in subjects.items()]
+    settings = [scenario.clause(o) for o in options if o not in effects]
     if case.n is None and (r := scenario.population().r) is not None:
         typed = factors.get("r") if effects and "dependence" not in options else None
         effect = f"the {_observed(case)} was r = {_rounded(r) if typed is None else figure(typed)}"

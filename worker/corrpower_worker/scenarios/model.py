@@ -62,6 +62,13 @@ class Model(ScenarioDeclaration):
                 raise InputError(f"give the `reliability` of the sum of {name}'s items", "items")
         return self
 
+    def clause(self, option: str) -> str:
+        """A Likert item is not normal: only the variable that was cut to make it is."""
+        reshaping = {"range_restriction", "floor", "ceiling", "likert"}
+        if option == "distribution" and reshaping.intersection(self.options_in_use()):
+            return f"the underlying distribution was {self.setting(option)}"
+        return super().clause(option)
+
     def identity(self) -> dict[str, Any]:
         single = self.items_of(0) == self.items_of(1) == 1
         unused = {"label", "items"} if single else {"label"}
