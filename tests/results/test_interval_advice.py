@@ -39,7 +39,7 @@ def test_advice_says_what_each_choice_is_for():
         "For a 95% lower bound of the Pearson coefficient",
         "For a 95% interval of the Spearman coefficient",
     ]
-    assert advice[4].startswith("For a p-value in these scenarios")
+    assert advice[4].startswith("For a p-value in this scenario")
 
 
 def test_a_study_with_matched_nulls_is_not_told_to_add_them():

@@ -30,18 +30,25 @@ def advise(found: Verdicts, data: Snapshot) -> list[str]:
     return lines + ["The study is unfinished, so this may change."] * found.partial
 
 
-def _record(standing: Standing) -> str:
+def _record(standing: Standing, one_cell: bool) -> str:
     gain, loss = standing.mean_gain.value, standing.worst_loss.value
     mean = f"{'gains' if gain > 0 else 'loses'} {abs(gain):.2f}"
     mean = mean if abs(gain) >= 0.005 else "has about the same power"
+    if one_cell:
+        return f"{standing.test} {mean}"
     worst = f"loses {loss:.2f} at worst" if loss >= 0.005 else "loses nothing in any cell"
     # Where the mean alone would not explain the verdict.
     best = f", gains {standing.best_gain.value:.2f} at best," * (0 < gain < loss)
     return f"{standing.test} {mean} on average{best} and {worst}"
 
 
-def _records(standings: Sequence[Standing]) -> str:
-    return "; ".join(map(_record, standings))
+def _compared(found: Verdicts) -> list[int]:
+    """The cells with power, unless every test is invalid."""
+    return [best.cell for best in found.best]
+
+
+def _records(standings: Sequence[Standing], found: Verdicts) -> str:
+    return "; ".join(_record(standing, len(_compared(found)) == 1) for standing in standings)
 
 
 def _purpose(test: TestInfo) -> str:
@@ -90,8 +97,11 @@ def _on_intervals(found: Verdicts, data: Snapshot) -> Iterator[str]:
 
 def _on_choice(found: Verdicts) -> Iterator[str]:
     base, chosen = found.baseline, found.with_verdict("recommended")
+    cells = _compared(found)
+    where = "this scenario" if len({found.scenarios[c] for c in cells}) == 1 else "these scenarios"
+    averaged = " on average" * (len(cells) > 1)
     # A test may be the one to use while its interval fails.
-    here = "For a p-value in these scenarios" if found.intervals else "For these scenarios"
+    here = f"For a p-value in {where}" if found.intervals else f"For {where}"
     use = f"{here}, use {listed(found.recommended or [''], 'or')}."
     slightly_better = [
         s.test
@@ -104,9 +114,9 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
         reason = "No other test is valid" if len(found.valid) == 1 else "No valid test does better"
         yield f"{use} {reason}, and the baseline {base} rejects too often."
     elif base in found.invalid:
-        yield "No test can be recommended: none is shown to hold its error rate in these scenarios."
+        yield "No test can be recommended: none is shown to hold its error rate here."
     elif chosen:
-        yield f"{use} In power against {base}, {_records(chosen)}."
+        yield f"{use} In power against {base}, {_records(chosen, found)}."
         yield from _between(chosen, found)
     elif base not in found.valid:
         if safest := [loss for loss in found.losses_to_best if loss.test in found.valid]:
@@ -118,11 +128,11 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
     elif found.with_verdict("unchecked"):
         yield f"No test that is shown to be valid is clearly a better choice than {base}."
     elif found.with_verdict("undecided"):
-        yield f"No test is clearly a better choice than {base} for these scenarios."
+        yield f"No test is clearly a better choice than {base} for {where}."
     elif slightly_better:
         yield (
             f"{here}, use {listed([*slightly_better, base], 'or')}: {base} has less "
-            "power on average, but by under 0.01."
+            f"power{averaged}, but by under 0.01."
         )
     else:
         yield f"{here}, stay with {base}: no valid test gains enough at little risk."
@@ -133,6 +143,9 @@ def _between(chosen: Sequence[Standing], found: Verdicts) -> Iterator[str]:
     names = {standing.test for standing in chosen}
     pairs = [pair for pair in found.pairs if {pair.test, pair.other} <= names]
     if not pairs:
+        return
+    if len(_compared(found)) == 1:  # one with clearly less power would have been outdone
+        yield "They tie within Monte Carlo error."
         return
     safest, *rest = chosen
     leads = []
@@ -147,11 +160,11 @@ def _between(chosen: Sequence[Standing], found: Verdicts) -> Iterator[str]:
 def _on_the_others(found: Verdicts) -> Iterator[str]:
     if found.baseline not in found.invalid:
         if undecided := found.with_verdict("undecided"):
-            yield f"Too close to call without more replicates: {_records(undecided)}."
+            yield f"Too close to call without more replicates: {_records(undecided, found)}."
         if unchecked := found.with_verdict("unchecked"):
-            yield f"Not recommended while their size is unchecked: {_records(unchecked)}."
+            yield f"Not recommended while their size is unchecked: {_records(unchecked, found)}."
         if risky := [s for s in found.with_verdict("risky") if s.mean_gain.low > 0]:
-            yield f"Better on average, but at a price: {_records(risky)}."
+            yield f"Better on average, but at a price: {_records(risky, found)}."
         for standing in found.with_verdict("excess_size"):
             yield (
                 f"{standing.test} rejects more often than {found.baseline}, but that is excess "
