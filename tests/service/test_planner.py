@@ -135,9 +135,33 @@ def test_a_test_that_rejects_too_often_is_no_plan(server, browser):
         choose(browser, "tests", name)
     browser.find("[data-state=idle]")
     answer = calculate(browser).text
-    assert answer.startswith("For these scenarios, use spearman")
+    assert answer.startswith("For this scenario, use spearman")
     assert "Do not use pearson" in answer
     browser.assert_accessible()
+
+
+@pytest.mark.parametrize(
+    ("typed", "said", "unsaid"),
+    [
+        ({"shape": "inverted_u"}, "no overall rise or fall", "stay with|methods section"),
+        ({"shape": "cyclic", "question": "power"}, "no overall rise or fall", "verdict"),
+        ({"shape": "inverted_u", "tests": "pearson,dcor"}, "use dcor", "on average"),
+        ({"r": "0"}, "No effect to detect", "methods section"),
+        ({"r": "-0.5", "alternative": "greater"}, "<td>0.000</td>", "<td>0.0[1-9]"),
+        ({"x_kind": "likert"}, "assumed that the underlying distribution", "the distribution was"),
+    ],
+)
+def test_answers_that_could_be_misread(server, typed, said, unsaid):
+    asked = {"question": "test", "n": "60", "tests": "pearson,spearman", "replicates": "1000"}
+
+    def answer():
+        form = defaults() | asked | typed | {"action": "start"}
+        text = httpx.post(f"{server.url}/ui/plan", data=form, timeout=60).text
+        return 'data-state="done"' in text and text
+
+    text = eventually(answer, 120)
+    assert said in text
+    assert not re.search(unsaid, text)
 
 
 def test_a_mistake_is_shown_at_its_field_and_can_be_mended(server, browser):
@@ -147,7 +171,7 @@ def test_a_mistake_is_shown_at_its_field_and_can_be_mended(server, browser):
     browser.find("#calculate").click()
     eventually(lambda: browser.switch_to.active_element == browser.find("#r[aria-invalid=true]"))
     browser.assert_accessible()
-    browser.fill("#r", "0.3" + Keys.ENTER)
+    browser.fill("#r", "0,3" + Keys.ENTER)
     browser.find(".number", "n = 84")
     assert not browser.all("[aria-invalid=true]")
 
@@ -162,6 +186,8 @@ def test_a_mistake_is_shown_at_its_field_and_can_be_mended(server, browser):
         ({"x_kind": "pilot"}, "x_kind", "choose a pilot file"),
         ({"question": "test"}, "tests", "at least two"),
         ({"question": "power", "n": "2.5"}, "n", "whole number"),
+        ({"question": "r", "n": "10.000"}, "n", "as 10000"),
+        ({"replicates": "2,000"}, "replicates", "as 2000"),
         ({"question": MARKUP}, "question", "choose one of"),
         ({"tests": "dcor", "alternative": "less"}, "alternative", "dcor has no direction"),
         ({"shape": "cyclic", "y_kind": "skewed"}, "y_kind", "a curved shape"),
@@ -210,7 +236,6 @@ def test_of_a_pilot_file_only_the_margin_is_kept(server, browser, tmp_path):
     browser.find("#x_column option", MARKUP).click()
     browser.find("#x_note", "missing: ")
     browser.assert_accessible()
-    browser.click("How to read the file")
     browser.fill("#x_missing", "-99" + Keys.TAB)
     browser.find("#picture figcaption", f"“{MARKUP}” (39 values)")
     browser.refresh()

@@ -8,6 +8,8 @@ from corrpower.analysis.comparison import compare
 from corrpower_schema.spec.phrases import figure, listed
 from corrpower_schema.spec.study import Study
 
+_SLIGHT_R = 0.05
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -31,7 +33,7 @@ def findings(data: Snapshot, study: Study, n: int) -> tuple[list[Finding], list[
     for test in study.tests:
         own = [row for row in rows if row["test"] == test.label]
         here = [row for row in own if row["n"] == n]
-        given, null = here[0], here[-1] if here[-1]["kind"] != "power" else None
+        given, null = here[0], next((row for row in here if row["kind"] != "power"), None)
         size = null["rate"] if null else None
         curve = sorted((row["n"], _power(row)) for row in own if row["kind"] == "power")
         power = _power(given) if given["kind"] == "power" else None
@@ -55,6 +57,18 @@ def findings(data: Snapshot, study: Study, n: int) -> tuple[list[Finding], list[
         answer = (n, power) if power is not None and not objection else None
         found.append(Finding(test.test.name, headline, objection, power, size, curve, answer))
     return found, paragraphs, verdicts.advice
+
+
+def blind_spot(study: Study) -> list[str]:
+    """Where all the tests look for a correlation that the shape lacks, the best is no good."""
+    scenario = study.cells[0].scenario
+    r = scenario.population().r
+    if scenario.model == "bivariate" or r is None or abs(r) >= _SLIGHT_R:
+        return []
+    return [
+        "This shape has little or no overall rise or fall, which is all that the chosen tests look "
+        "for. Try a test of independence, such as dcor."
+    ] * all(own.test.correlation_tested for own in study.tests)
 
 
 def _power(row: Row) -> float:

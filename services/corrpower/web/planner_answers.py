@@ -8,7 +8,7 @@ from typing import Any, Literal
 from corrpower.aggregator.collecting import take_snapshot
 from corrpower.operations.local import Studies
 from corrpower.operations.searching import BRIEF_CHUNK_SECONDS
-from corrpower.presentation.planned_power import Finding, advice_paragraph, findings
+from corrpower.presentation.planned_power import Finding, advice_paragraph, blind_spot, findings
 from corrpower.solving.cases import read_question
 from corrpower.solving.goal import Goal, Solution
 from corrpower.web.planner_question import Asked
@@ -31,7 +31,7 @@ class Outcome:
     advice: Sequence[str] = ()
     paragraphs: Sequence[str] = ()
     notes: Sequence[str] = ()
-    """Why it has failed, or what holds it up."""
+    """Why it has failed, what holds it up, or what its answer must be read with."""
     progress: float | None = None
     rough: bool = False
     """Whether a curve has points from few replicates."""
@@ -88,9 +88,8 @@ def _finding(test: str, solution: Solution, goal: Goal) -> Finding:
 
 
 def _of_study(studies: Studies, asked: Asked, action: str) -> Outcome:
-    n, comparing = asked.values["n"], asked.values["question"] == "test"
-    name = f"Planner: {'which test' if comparing else 'power'} at n = {n:,}"
-    spec = {"name": name, **asked.spec, "nulls": "matched"}
+    comparing = asked.values["question"] == "test"
+    spec = {"name": asked.name, **asked.spec, "nulls": "matched"}
     study, _ = studies.prepare(Document(spec))
     if not comparing:
         spec["n"] = _curve_sizes(study, studies)
@@ -110,9 +109,11 @@ def _of_study(studies: Studies, asked: Asked, action: str) -> Outcome:
         taking = (studies.database, study_id, ENGINE_VERSION, studies.settings)
         if not (snapshot := take_snapshot(*taking, details=["pairing"], as_asked=study)).partial:
             found, paragraphs, advice = findings(snapshot, study, study.cells[0].n)
-            if comparing:
-                paragraphs = [advice_paragraph(study, advice)]
-            return Outcome("done", study_id, found, advice * comparing, paragraphs, spec=spec)
+            blind = blind_spot(study)
+            if not comparing or all(own.power is None for own in found):
+                return Outcome("done", study_id, found, (), paragraphs, blind, spec=spec)
+            paragraphs = [] if blind else [advice_paragraph(study, advice)]
+            return Outcome("done", study_id, found, blind or advice, paragraphs, spec=spec)
     if status.state == "failed":
         return Outcome("failed", study_id, notes=[own.error for own in status.errors[:1]])
     if status.finished:

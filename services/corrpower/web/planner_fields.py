@@ -35,7 +35,6 @@ class Field:
     default: object
     help: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)
-    step: float = 1
     when: Mapping[str, list[str]] = field(default_factory=dict)
     """It is asked only while these other fields have one of these values."""
     rare: bool = False
@@ -47,9 +46,9 @@ def _declared(section: type[Section], name: str) -> str:
     return meaning.replace("`", "").partition(";")[0].rstrip(".") + "."
 
 
-def _rare(label: str, section: type[Section], name: str, step: float = 1, **when: str) -> Field:
+def _rare(label: str, section: type[Section], name: str, **when: str) -> Field:
     default, only = section.model_fields[name].default, {k: v.split() for k, v in when.items()}
-    return Field(label, default or 0, _declared(section, name), step=step, when=only, rare=True)
+    return Field(label, default or 0, _declared(section, name), when=only, rare=True)
 
 
 def capitalized(text: str) -> str:
@@ -82,14 +81,17 @@ def _variable(v: str) -> dict[str, Field]:
     return {
         f"{v}_kind": Field(f"Variable {v.upper()}", "normal", "How its scores look.", KINDS),
         f"{v}_skewness": Field(
-            "Skewness", skewness, _declared(Bivariate, "skewness"), step=0.1, when=of("skewed")
+            "Skewness",
+            skewness,
+            "Of a lognormal. For a left tail, plan for the reversed scores.",
+            when=of("skewed"),
         ),
         f"{v}_likert": Field(
             "Response categories", 5, "Each is chosen equally often.", when=of("likert", "sum")
         ),
         f"{v}_items": Field("Items", 7, "How many are summed.", when=of("sum")),
         f"{v}_reliability": Field(
-            "Reliability", 0.8, _declared(Bivariate, "reliability"), step=0.05, when=of("sum")
+            "Reliability", 0.8, _declared(Bivariate, "reliability"), when=of("sum")
         ),
     }
 
@@ -113,7 +115,6 @@ def fields() -> dict[str, Field]:
             "Power",
             Goal().power,
             _declared(Goal, "power"),
-            step=0.05,
             when={"question": ["n", "r"]},
         ),
         **_variable("x"),
@@ -129,7 +130,6 @@ def fields() -> dict[str, Field]:
             "Correlation, r",
             0.3,
             _declared(Bivariate, "r"),
-            step=0.05,
             when=effect | {"shape": ["linear"]},
         ),
         "strength": Field(
@@ -139,22 +139,26 @@ def fields() -> dict[str, Field]:
             {name: capitalized(name) for name in EXPLAINED},
             when=effect | {"shape": curves},
         ),
-        "alpha": Field("Alpha", 0.05, "The significance level.", step=0.01, rare=True),
+        "alpha": Field("Alpha", 0.05, "The significance level.", rare=True),
         "alternative": Field(
             "Direction", "two_sided", "Which correlations count as a finding.", sides, rare=True
         ),
-        "dropout": _rare("Dropout", Goal, "dropout", 0.05, question="n"),
+        "dropout": _rare("Dropout", Goal, "dropout", question="n"),
         "comparisons": _rare("Comparisons", Goal, "comparisons", question="n r"),
         "covariates": Field("Covariates", 0, "With any, r is the partial correlation.", rare=True),
-        "outliers": Field("Outliers", 0, "So many in Y, or a share below 1.", rare=True),
+        "outliers": Field(
+            "Outliers",
+            0,
+            "So many in Y, or a share below 1. They do not count in r.",
+            rare=True,
+        ),
         "max_n": Field(
             "Limit on n",
             0,
             f"{_declared(Goal, 'max_n')} With 0, it is chosen for you.",
-            step=1000,
             when={"question": ["n"]},
             rare=True,
         ),
-        "replicates": _rare("Replicates", StudySpec, "replicates", 1000),
+        "replicates": _rare("Replicates", StudySpec, "replicates"),
         "seed": Field("Seed", 0, "The same seed draws the same data.", rare=True),
     }

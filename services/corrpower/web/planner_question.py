@@ -1,5 +1,6 @@
 """Turns the planner's fields into the spec that the command line's options would make."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from corrpower_schema.spec.fields import match_name, number
 from corrpower_worker.catalog import catalog
 
 _MEASURES = ("likert", "items", "reliability")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
 
 def defaults() -> dict[str, str]:
@@ -63,6 +65,15 @@ class Asked:
         if problems:
             raise InputError(problems)
         return found
+
+    @property
+    def name(self) -> str:
+        """Enough to tell one question from the next in the list of studies."""
+        own = self.values
+        question = "which test" if own["question"] == "test" else "power"
+        effect = f"r = {own['r']:g}" if "r" in own else f"{own['shape']} ({own['strength']})"
+        kinds = f"X {own['x_kind']}, Y {own['y_kind']}"
+        return f"Planner: {question} at n = {own['n']:,}, {effect}, {kinds}"
 
     def _among(self, *names: str) -> dict[str, Any]:
         return {name: self.values[name] for name in names if name in self.values}
@@ -123,8 +134,11 @@ def _read(field: Field, text: str) -> Any:
         if text not in field.choices:
             raise InputError(f"choose one of {', '.join(field.choices)}")
         return text
-    if not text.strip():
+    if not (text := text.strip()):
         raise InputError("enter a number")
+    if isinstance(field.default, int) and _THOUSANDS.fullmatch(text):
+        raise InputError(f"write {text} without a separator, as {re.sub('[.,]', '', text)}")
+    text = text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     return int(text) if text.isdecimal() and len(text) < 30 else number(text)
 
 

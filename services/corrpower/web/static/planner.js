@@ -113,6 +113,7 @@ async function readPilot(part, changed) {
   values.value = found.values ?? "";
   note.textContent = found.error ?? found.note ?? "";
   note.classList.toggle("error", "error" in found);
+  if (found.error) part.querySelector("details").open = true; // most ask for one of its fields
   send();
 }
 
