@@ -56,6 +56,13 @@ def test_rejections_with_the_wrong_sign_are_no_power(method):
     assert f"{fooled['test']} rejects with the wrong sign" in advice(results)
 
 
+def test_the_advice_says_when_no_test_can_see_the_shape():
+    u_shape = {"model": "signal_noise", "relationship": "inverted_u", "strength": "medium"}
+    for other, blind in (("spearman", True), ("dcor", False)):
+        design = {"n": 20, "replicates": 100, "tests": ["pearson", other], "scenarios": u_shape}
+        assert ("no overall rise or fall" in advice(corrpower.run(design))) == blind
+
+
 def test_solve_counts_the_right_sign_and_warns_off_a_test_that_fails():
     scenario = B | {"rho": 0.25, "outliers": {"count": 2, "place": "opposite"}}
     (row,) = corrpower.solve({"tests": "pearson", "scenarios": scenario}).rows

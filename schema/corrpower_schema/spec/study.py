@@ -46,7 +46,8 @@ class StudyTest:
     def described(self) -> dict[str, Any]:
         """All that readers of results need, who may not have the test installed."""
         entry, limits = self.test.entry(), self.test.coefficient_range
-        return {"key": self.key, "label": self.label, "entry": entry, "range": limits}
+        facts = {"range": limits, "of_correlation": bool(self.test.correlation_tested)}
+        return {"key": self.key, "label": self.label, "entry": entry, **facts}
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class TestInfo(BaseModel, frozen=True):
     entry: dict[str, Any]
     range: tuple[float, float] | None
     """Of its coefficient, if that is bounded."""
+    of_correlation: bool = False
+    """Whether it looks only for a rise or fall."""
 
 
 class Selection(NamedTuple):

@@ -7,9 +7,10 @@ from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.validity import LIBERAL
 from corrpower.analysis.verdicts import Standing, Verdicts
-from corrpower_schema.spec.phrases import listed
+from corrpower_schema.spec.phrases import counted, listed
 
 _SCENARIOS_NAMED = 3
+_SLIGHT_R = 0.05
 _ONE_SIDED = {"greater": "lower bound", "less": "upper bound"}
 
 
@@ -17,6 +18,7 @@ def advise(found: Verdicts, data: Snapshot) -> list[str]:
     choice = _on_choice(found) if found.standings or not found.intervals else ()
     lines = [
         *_on_intervals(found, data),
+        *blind_spot(data),
         *choice,
         *_on_the_others(found),
         *_on_validity(found, data),
@@ -28,6 +30,23 @@ def advise(found: Verdicts, data: Snapshot) -> list[str]:
             "Run the spec again for today's labels."
         )
     return lines + ["The study is unfinished, so this may change."] * found.partial
+
+
+def blind_spot(data: Snapshot) -> list[str]:
+    """Where all the tests look for a correlation that a shape lacks, the best is no good."""
+    no_shape = (data.truths["null_holds"] | (data.truths["direction"] != 0)).any(axis=1)
+    shapes = {
+        cell.scenario
+        for cell, plain in zip(data.cells, no_shape, strict=True)
+        if not plain and data.entries[cell.scenario]["model"] != "bivariate"
+        if cell.population_r is not None and abs(cell.population_r) < _SLIGHT_R
+    }
+    if not (shapes and all(test.of_correlation for test in data.tests)):
+        return []
+    return [
+        f"In {counted(len(shapes), 'scenario')} X and Y are related with little or no overall rise "
+        "or fall, which is all that these tests look for. Try a test of independence, such as dcor."
+    ]
 
 
 def _record(standing: Standing, one_cell: bool) -> str:

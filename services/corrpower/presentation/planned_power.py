@@ -8,8 +8,6 @@ from corrpower.analysis.comparison import compare
 from corrpower_schema.spec.phrases import figure, listed
 from corrpower_schema.spec.study import Study
 
-_SLIGHT_R = 0.05
-
 
 @dataclass(frozen=True)
 class Finding:
@@ -59,18 +57,6 @@ def findings(data: Snapshot, study: Study, n: int) -> tuple[list[Finding], list[
     return found, paragraphs, verdicts.advice
 
 
-def blind_spot(study: Study) -> list[str]:
-    """Where all the tests look for a correlation that the shape lacks, the best is no good."""
-    scenario = study.cells[0].scenario
-    r = scenario.population().r
-    if scenario.model == "bivariate" or r is None or abs(r) >= _SLIGHT_R:
-        return []
-    return [
-        "This shape has little or no overall rise or fall, which is all that the chosen tests look "
-        "for. Try a test of independence, such as dcor."
-    ] * all(own.test.correlation_tested for own in study.tests)
-
-
 def _power(row: Row) -> float:
     return float((row["rejections"] - row["wrong_sign"]) / row["replicates"])
 
@@ -78,6 +64,7 @@ def _power(row: Row) -> float:
 def _paragraph(study: Study, test: str, row: Row, size: float | None, data: Snapshot) -> str:
     power = _power(row)
     error = (power * (1 - power) / row["replicates"]) ** 0.5
+    shown = f"{error:.3f}" if error >= 0.001 else "under 0.001"
     checked = (
         "The test's type I error under these assumptions is unchecked."
         if size is None
@@ -86,7 +73,7 @@ def _paragraph(study: Study, test: str, row: Row, size: float | None, data: Snap
     return (
         f"We will use {test}. The significance level will be alpha = {figure(row['alpha'])}. "
         f"{_assumptions(study)} With n = {row['n']:,}, the power is {power:.3f} (Monte Carlo "
-        f"standard error {error:.3f}). {checked} This was found by simulating "
+        f"standard error {shown}). {checked} This was found by simulating "
         f"{row['replicates']:,} data sets for each rate with corrpower "
         f"{data.software['corrpower']} and seed {study.spec.seed}."
     )
@@ -104,4 +91,7 @@ def advice_paragraph(study: Study, advice: Sequence[str]) -> str:
 def _assumptions(study: Study) -> str:
     scenario = study.cells[0].scenario
     model = scenario.explanation() if scenario.model != "bivariate" else []
+    model += ["That r is the one without the outliers."] * (
+        {"r", "outliers"} <= scenario.entry().keys()
+    )
     return " ".join([f"In planning we assumed that {scenario.description()}.", *model])

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from corrpower.aggregator.collecting import take_snapshot
+from corrpower.analysis.advice import blind_spot
 from corrpower.operations.local import Studies
 from corrpower.operations.searching import BRIEF_CHUNK_SECONDS
-from corrpower.presentation.planned_power import Finding, advice_paragraph, blind_spot, findings
+from corrpower.presentation.planned_power import Finding, advice_paragraph, findings
 from corrpower.solving.cases import read_question
 from corrpower.solving.goal import Goal, Solution
 from corrpower.web.planner_question import Asked
@@ -109,7 +110,7 @@ def _of_study(studies: Studies, asked: Asked, action: str) -> Outcome:
         taking = (studies.database, study_id, ENGINE_VERSION, studies.settings)
         if not (snapshot := take_snapshot(*taking, details=["pairing"], as_asked=study)).partial:
             found, paragraphs, advice = findings(snapshot, study, study.cells[0].n)
-            blind = blind_spot(study)
+            blind = blind_spot(snapshot)
             if not comparing or all(own.power is None for own in found):
                 return Outcome("done", study_id, found, (), paragraphs, blind, spec=spec)
             paragraphs = [] if blind else [advice_paragraph(study, advice)]
