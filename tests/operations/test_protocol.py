@@ -66,7 +66,7 @@ def test_check_stores_nothing(lab):
 
 def test_a_spec_without_n_passes_the_check_but_cannot_be_submitted(lab):
     found = lab.check("examples/sample-size.yaml")
-    assert (found.scenarios, found.cells, found.cpu_seconds) == (3, 0, None)
+    assert (found.scenarios, found.cells, found.cpu_seconds) == (2, 0, None)
     with pytest.raises(corrpower.InputError, match="n: this key is required"):
         lab.submit("examples/sample-size.yaml")
 

@@ -257,6 +257,7 @@ def test_schemathesis_finds_no_server_error(service, http, tmp_path):
         command = [sys.executable, "-m", "schemathesis.cli", "run", source, f"--url={service.url}"]
         command += ["--checks=not_a_server_error", "--max-examples=8", "--seed=1", "--no-color"]
         command += ["--suppress-health-check=all", f"--phases={phases}"]
+        command += ["--request-timeout=120"]  # the two runs wait for each other's turns
         command += [f"--header=Authorization: Bearer {service.token}"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 

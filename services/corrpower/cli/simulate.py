@@ -23,7 +23,7 @@ from corrpower.cli.common import (
     settings,
     table_format,
 )
-from corrpower.cli.options import ShowSpec, print_spec, with_spec_options
+from corrpower.cli.fileless import ShowSpec, print_spec, with_spec_options
 
 commands = typer.Typer()
 

@@ -18,7 +18,7 @@ from corrpower.cli.common import (
     interruptible,
     terminal_width,
 )
-from corrpower.cli.options import ShowSpec, print_spec, with_spec_options
+from corrpower.cli.fileless import ShowSpec, print_spec, with_spec_options
 
 commands = typer.Typer()
 

@@ -53,7 +53,7 @@ class Answer:
         return list(map(phrase, self._keys))
 
     @property
-    def table(self) -> Table:
+    def _table(self) -> Table:
         goal, unknown = self.goal, self.goal.find
         simulated = any(row["method"] == "simulation" for row in self.rows)
         shown = [
@@ -84,7 +84,7 @@ class Answer:
 
     def plot(self) -> "Figure":
         """The power curves."""
-        from corrpower.presentation.figures.planning import curves_figure
+        from corrpower.presentation.figures.solutions import curves_figure
 
         if not any(solution.curve for solution in self.solutions):
             raise InputError("there is no power curve to draw: the null hypothesis holds")
@@ -97,7 +97,10 @@ class Answer:
 
         drawn = any(solution.curve for solution in self.solutions)
         page = render(
-            "answer.html", answer=self, curves=image_source(self.plot()) if drawn else None
+            "answer.html",
+            answer=self,
+            summary=self._table,
+            curves=image_source(self.plot()) if drawn else None,
         )
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
@@ -105,7 +108,7 @@ class Answer:
 
     def text(self, width: int | None = None) -> str:
         """Without a width a paragraph is one line, ready to be pasted."""
-        table, paragraphs = to_text([self.table], width=width), [r["sentence"] for r in self.rows]
+        table, paragraphs = to_text([self._table], width=width), [r["sentence"] for r in self.rows]
         if width:
             paragraphs = [textwrap.fill(paragraph, width) for paragraph in paragraphs]
         if len(self.rows) == 1:
