@@ -44,7 +44,7 @@ class Settings(Limits):
     lease_seconds: PositiveFloat = 30
     chunk_seconds: PositiveFloat = 4
     max_request_seconds: PositiveFloat = 60
-    max_request_bytes: PositiveInt = 550 * 10**6
+    max_request_bytes: PositiveInt = 620 * 10**6
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -140,7 +140,7 @@ class _Lane:
         finally:
             reply.cancel()
         outcome = reply.result()
-        if not self._beyond or watched.memory_info().rss > _IDLE_BYTES:
+        if watched.memory_info().rss > _IDLE_BYTES:
             self.stop()  # or what it has kept would count against the next task
         return outcome
 
