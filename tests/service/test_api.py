@@ -241,6 +241,10 @@ def test_blocks_of_cells_add_up_to_the_same_snapshot(monkeypatch):
 
 
 def test_schemathesis_finds_no_server_error(service, http, tmp_path):
+    # It finds ids in the list, where other tests leave studies that are made to take minutes.
+    for left in service.client.list(100).studies:
+        service.client.delete(left.id)
+    service.client.submit(spec())
     # The spec's schema has thousands of boundary cases, which would be sent six times over to the
     # same reader. Here each goes once as JSON to be checked, and once as YAML to be submitted. As
     # an extension it would only meet an unknown id. The other phases get the whole schema.
@@ -257,7 +261,6 @@ def test_schemathesis_finds_no_server_error(service, http, tmp_path):
         command = [sys.executable, "-m", "schemathesis.cli", "run", source, f"--url={service.url}"]
         command += ["--checks=not_a_server_error", "--max-examples=8", "--seed=1", "--no-color"]
         command += ["--suppress-health-check=all", f"--phases={phases}"]
-        command += ["--request-timeout=120"]  # the two runs wait for each other's turns
         command += [f"--header=Authorization: Bearer {service.token}"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
