@@ -1,4 +1,5 @@
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from corrpower_worker.association.independence.mi_kde_bound import (
 from corrpower_worker.association.kinds import PermutationTest
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.kernels.interleaving import fill_lanes
-from corrpower_worker.kernels.jit import kernel
+from corrpower_worker.kernels.jit import helper, kernel
 from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store, widened
 from corrpower_worker.lazy import lazy
 from corrpower_worker.permutation.certificates import safe_pvalue
@@ -54,7 +55,7 @@ class _MutualInformation(Statistic):
 
     def values(self, rows: Ints, orders: Positions) -> Floats:
         if orders.shape[1] * 3 > LANES:
-            return _by_lanes(self._x.points, self._y.points, rows, orders)
+            return _mean_logs(self._x.points, self._y.points, rows, orders)
         return np.asarray(np.log(_joint_sums(self._x.points, self._y.points, rows, orders)).mean(2))
 
     @property
@@ -75,9 +76,10 @@ class _MutualInformation(Statistic):
         if self.batch.n > _SINGLES_UP_TO:
             return super().reaches(rows, orders)
         threshold = self.threshold[rows, None]
-        values = _by_lanes(self._x.singles, self._y.singles, rows, orders)
+        values = _mean_logs(self._x.singles, self._y.singles, rows, orders)
         r, c = np.nonzero(abs(values - threshold) <= self._drift[rows, None])
-        values[r, c] = self.values(rows[r], orders[r, c, None])[:, 0]
+        if len(r):
+            values[r, c] = self.values(rows[r], orders[r, c, None])[:, 0]
         return values >= threshold
 
     def certified(self, risk: float, permutations: int, allowed: int) -> Bools:
@@ -108,42 +110,64 @@ def _joint_sums(x: Floats, y: Floats, rows: Ints, orders: Positions) -> Floats:
     return result
 
 
-@kernel
-def _by_lanes(x: Reals, y: Reals, rows: Ints, orders: Positions) -> Floats:
-    """mean_i ln sum_j K_ij L_ij. As x is sorted, K is a band, and each pair is visited once."""
-    n, real = x.shape[1], x.dtype.type
-    result = np.zeros(orders.shape[:2])
-    lanes, joint = np.zeros((n, LANES), real), np.empty((n, LANES), real)
-    xs, band = np.zeros(n + LANES, real), np.empty(n + LANES, real)
-    band_start, products = np.empty(n, np.int64), np.empty(LANES)
-    zero, one = splat(real(0)), splat(real(1))
+def _mean_logs(x: Reals, y: Reals, rows: Ints, orders: Positions) -> Floats:
+    """mean_i ln sum_j K_ij L_ij, for sixteen permutations at a time."""
+    n = x.shape[1]
     # Sums lie between 1 and n, so this many can be multiplied before one logarithm is taken.
-    run = int(700 / np.log(n))
+    products = _products_of_sums(x, y, rows, orders, int(700 / math.log(n)))
+    return np.asarray(np.log(products).sum(axis=0)[:, : orders.shape[1]] / n)
+
+
+@helper
+def _weight(gap: Any, zero: Any, one: Any) -> Any:
+    return maximum(one - gap * gap, zero)
+
+
+@kernel
+def _products_of_sums(x: Reals, y: Reals, rows: Ints, orders: Positions, run: int) -> Floats:
+    """As x is sorted, K is a band. Four of its rows go together, so that no sum waits for itself,
+    and each pair is visited once."""
+    n, count, real = x.shape[1], orders.shape[1], x.dtype.type
+    products = np.empty((-(-n // run), len(rows), count + -count % LANES))
+    lanes, joint = np.zeros((n + 3, LANES), real), np.zeros((n + 3, LANES), real)
+    xs, band, band_start = np.empty(n + 32, real), np.empty((4, n + 32), real), np.empty(n, np.int64)
+    zero, one, width = splat(real(0)), splat(real(1)), n + 32
     for r, row in enumerate(rows):
+        xs.fill(x[row, n - 1] + 2)  # spare places are out of reach
         low = 0
         for i in range(n):
             xs[i] = x[row, i]
+        for i in range(0, n, 4):
             while xs[i] - at(xs, low) >= 1:
                 low += 1
             band_start[i] = low
-        for first in range(0, orders.shape[1], LANES):
-            used = fill_lanes(lanes, y[row], orders[r], first)
-            for i in range(n):
-                xi, yi, own = splat(xs[i]), load(lanes, i * LANES), one
-                for j in range(band_start[i], i, LANES):
-                    gap = xi - load(xs, j)
-                    store(band, j, one - gap * gap)
-                for j in range(band_start[i], i):
-                    k, gap = splat(at(band, j)), yi - load(lanes, j * LANES)
-                    weight = maximum(one - gap * gap, zero)
-                    own += k * weight
-                    store(joint, j * LANES, load(joint, j * LANES) + k * weight)
-                store(joint, i * LANES, own)
-            for start in range(0, n, run):
+        for first in range(0, count, LANES):
+            fill_lanes(lanes, y[row], orders[r], first)
+            for i in range(0, n, 4):
+                for j in range(band_start[i], i + 4, LANES):
+                    for k in range(4):
+                        gap = splat(at(xs, i + k)) - load(xs, j)
+                        store(band, k * width + j, _weight(gap, zero, one))
+                ya, yb = load(lanes, i * LANES), load(lanes, (i + 1) * LANES)
+                yc, yd = load(lanes, (i + 2) * LANES), load(lanes, (i + 3) * LANES)
+                a = b = c = d = zero
+                for j in range(band_start[i], i + 4):
+                    yj = load(lanes, j * LANES)
+                    ka, la = splat(at(band, j)), _weight(ya - yj, zero, one)
+                    kb, lb = splat(at(band, width + j)), _weight(yb - yj, zero, one)
+                    kc, lc = splat(at(band, 2 * width + j)), _weight(yc - yj, zero, one)
+                    kd, ld = splat(at(band, 3 * width + j)), _weight(yd - yj, zero, one)
+                    a, b, c, d = a + ka * la, b + kb * lb, c + kc * lc, d + kd * ld
+                    mirrored = load(joint, j * LANES) + ka * la + kb * lb + kc * lc + kd * ld
+                    store(joint, j * LANES, mirrored)
+                # These replace what was mirrored within the four.
+                store(joint, i * LANES, a)
+                store(joint, (i + 1) * LANES, b)
+                store(joint, (i + 2) * LANES, c)
+                store(joint, (i + 3) * LANES, d)
+            for part in range(len(products)):
                 product = splat(1.0)
-                for i in range(start, min(n, start + run)):
+                for i in range(part * run, min(n, (part + 1) * run)):
                     product *= widened(load(joint, i * LANES))
-                store(products, 0, product)
-                for lane in range(used):
-                    result[r, first + lane] += np.log(products[lane]) / n
-    return result
+                store(products[part, r], first, product)
+    return products
