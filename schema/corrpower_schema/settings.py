@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from corrpower_schema.errors import InputError, Problem
 
 MAX_PILOT_VALUES = 10_000
+BRIEF_CHUNK_SECONDS = 0.15
 
 
 class Limits(BaseSettings):
@@ -45,6 +46,10 @@ class Settings(Limits):
     chunk_seconds: PositiveFloat = 4
     max_request_seconds: PositiveFloat = 60
     max_request_bytes: PositiveInt = 620 * 10**6
+
+    def with_brief_chunks(self, seconds: float = BRIEF_CHUNK_SECONDS) -> Self:
+        """So that even a small study uses every core, and passes between a large one's chunks."""
+        return self.model_copy(update={"chunk_seconds": min(self.chunk_seconds, seconds)})
 
     @classmethod
     def from_environment(cls) -> Self:

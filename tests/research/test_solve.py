@@ -6,7 +6,7 @@ import yaml
 from scipy import integrate, special, stats
 
 import corrpower
-from corrpower.solving import exact
+from corrpower.solving import cases, exact
 from corrpower.solving.crossing import Point, Search
 from tests.support.service import cli
 
@@ -81,6 +81,13 @@ def test_simulation_agrees_with_theory(scenario, test, options, known):
         assert lab.list().total == 0
 
 
+def test_a_question_is_read_once_for_all_its_steps(monkeypatch):
+    read, resolve = [], cases.resolve_without_n
+    monkeypatch.setattr(cases, "resolve_without_n", lambda *a: read.append(a) or resolve(*a))
+    assert row_of(r=0.5, tests="spearman", replicates=1000)["method"] == "simulation"
+    assert len(read) == 1
+
+
 def test_a_costly_test_has_the_power_that_its_control_variate_gives_it():
     design = {"tests": "dcor", "scenarios": B | {"r": 0.6}}
     row = row_of(design, replicates=4000)
@@ -117,6 +124,7 @@ def test_the_paragraph_has_the_degrees_of_freedom_that_covariates_leave():
         ({"r": 0.3, "width": 0.2}, "two-sided, with Fisher's z interval"),
         ({"n": 100, "against": -0.3}, "correlation above the null value"),
         ({"n": 100, "alternative": "less", "covariates": 1}, "weakest negative observed partial"),
+        ({"r": 0.3, "power": 0.9999}, "where the power is 0.99990."),
         ({"r": 0.001}, "largest n that the limits allow"),
         ({"within": 0.1, "max_n": 100}, "larger --max-n"),
         ({"r": 0.3, "tests": "spearman", "against": 0.29, "alternative": "greater"}, "own coeff"),
@@ -162,6 +170,7 @@ def test_what_is_out_of_reach_says_why():
         ({"r": 0.3, "n": 50}, "n: this is what is to be found"),
         ({"r": 0.3, "likret": 5}, "likert"),
         ({"r": 0.3, "power": 0.01}, "power: must be above alpha"),
+        ({"r": 0.3, "likert": 5, "power": 0.9999}, "replicates: .* at least 100,000"),
         ({"r": 0.3, "dropout": 15}, "dropout: "),
         ({"r": 0.3, "against": 2}, "against: "),
         ({"r": 0.3, "tests": "dcor", "width": 0.2}, "no two-sided interval"),

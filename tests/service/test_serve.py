@@ -1,5 +1,6 @@
 """`corrpower serve`: the whole service in one process."""
 
+import re
 import signal
 
 import pytest
@@ -28,7 +29,7 @@ def test_a_search_passes_a_long_study_and_a_stop_leaves_nothing_held(stop, tmp_p
         assert f"cannot listen on port {server.port}" in refused.stderr
 
         assert server.process.stop(stop) == 130
-        assert "Traceback" not in server.process.log.read_text()
+        assert not re.search("Traceback|Warning", server.process.log.read_text())
     with Studies(Settings(database_url=server.database_url)) as studies:
         status = studies.status(long)
     assert status.chunks.running == status.chunks.queued == 0

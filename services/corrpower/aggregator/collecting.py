@@ -19,6 +19,7 @@ from corrpower_schema.spec.study import Study
 from corrpower_schema.store import progress, studies, tallies
 from corrpower_schema.store.database import Database, Record
 from corrpower_schema.truth import Truth
+from corrpower_worker.execution.engine_version import ENGINE_VERSION
 
 Foresee = Callable[[float], None]
 """Is told roughly how many seconds some work will take before it starts, and may refuse it."""
@@ -32,7 +33,6 @@ _REPORT_SECONDS = 5
 def take_snapshot(
     database: Database,
     study_id: str,
-    engine_version: int,
     limits: Limits,
     where: Where | None = None,
     details: Collection[Detail] = (),
@@ -42,7 +42,7 @@ def take_snapshot(
 ) -> Snapshot:
     """With `as_asked`, only what that study asks for, although the stored one has been extended."""
     with database.read() as connection:
-        status = progress.status(connection, study_id, engine_version)
+        status = progress.status(connection, study_id, ENGINE_VERSION)
         study = studies.get(connection, study_id)
         described = studies.described(as_asked) if as_asked else study._mapping
         spec, cells = described["spec"], tallies.study_cells(connection, study_id)

@@ -1,59 +1,49 @@
 """The functions of the package's top level, each on a connection of its own."""
 
-from collections.abc import Callable, Mapping
-from itertools import takewhile
+from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 from corrpower.inputs.brief import briefed, unknown_of
 from corrpower.inputs.sources import SpecSource, function_in, load_spec
-from corrpower.operations.protocol import Check, Operations
+from corrpower.operations.protocol import Check, Operations, SearchWatcher
 from corrpower.presentation.answer import Answer
 from corrpower.presentation.progress_bar import Progress
 from corrpower.results import Results
 from corrpower.solving.goal import Goal
 from corrpower_schema.settings import Settings
-from corrpower_schema.spec.document import Document
 
 if TYPE_CHECKING:
     from corrpower.operations.local import Studies
+    from corrpower_worker.catalog import FullCatalog
 
-_SHORT_CHUNK = 0.3  # seconds, so that even a small study uses every core
+_FUNCTION_CHUNK_SECONDS = 0.3
 
 
 def connect(*, workers: int | None = None) -> Operations:
     """The service at CORRPOWER_URL, or else the local database, computed by so many threads."""
-    return _connect(Settings.from_environment(), workers)
-
-
-def _connect(settings: Settings, workers: int | None) -> Operations:
-    if not settings.url:
+    if not (settings := Settings.from_environment()).url:
         return _local(settings, workers)
     from corrpower.operations.client import Client
 
     return Client()
 
 
-def _local(settings: Settings, workers: int | None) -> "Studies":
+def _local(settings: Settings, workers: int | None, own: "FullCatalog | None" = None) -> "Studies":
     from corrpower.operations.local import Studies  # a client of the service needs no numba
 
-    return Studies(settings, workers)
+    if own:
+        settings = settings.with_brief_chunks(_FUNCTION_CHUNK_SECONDS)
+    return Studies(settings, workers, own)
 
 
-def _with_functions(
-    spec: SpecSource, settings: Settings, workers: int | None
-) -> "tuple[SpecSource, Studies] | None":
-    """For a spec that has functions: it with their names instead, and studies that know them."""
+def _with_functions_named(spec: SpecSource) -> "tuple[SpecSource, FullCatalog | None]":
+    """And, if it has any, the catalog that knows them."""
     if not (isinstance(spec, Mapping) and function_in(spec)):
-        return None
-    from corrpower.operations.local import Studies
+        return spec, None
     from corrpower_worker.functions.gathering import gathered
 
-    named, catalog = gathered(spec)
-    return named, Studies(_in_short_chunks(settings), workers, catalog)
-
-
-def _in_short_chunks(settings: Settings) -> Settings:
-    return settings.model_copy(update={"chunk_seconds": min(settings.chunk_seconds, _SHORT_CHUNK)})
+    return gathered(spec)
 
 
 def run(
@@ -75,8 +65,8 @@ def run(
     settings = Settings.from_environment()
     brief = briefed(spec, options, replicates=replicates, precision=precision, seed=seed)
     with brief as (spec, overrides):
-        spec, lab = _with_functions(spec, settings, workers) or (spec, _local(settings, workers))
-        with lab:
+        spec, own = _with_functions_named(spec)
+        with _local(settings, workers, own) as lab:
             return lab.finish(*lab.resume(spec, **overrides), progress)
 
 
@@ -89,9 +79,8 @@ def check(
 ) -> Check:
     """Validates a spec, and times a few replicates for its cost unless `quick` is set."""
     settings = Settings.from_environment()
-    own = None if settings.url else _with_functions(spec, settings, None)
-    spec, lab = own or (spec, connect())
-    with lab:
+    spec, own = (spec, None) if settings.url else _with_functions_named(spec)
+    with _local(settings, None, own) if own else connect() as lab:
         return lab.check(spec, replicates=replicates, precision=precision, quick=quick)
 
 
@@ -109,7 +98,7 @@ def solve(
     seed: int | None = None,
     workers: int | None = None,
     client: Operations | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: SearchWatcher | None = None,
     **options: Any,
 ) -> Answer:
     """The n at which each test reaches `power` in each scenario, or the smallest r at a given n.
@@ -130,29 +119,29 @@ def solve(
     )
     settings = Settings.from_environment()
     with briefed(spec, options, goal.find, replicates=replicates, seed=seed) as (spec, overrides):
-        if client:
-            return client.solve(spec, goal, progress, **overrides)
-        own = None if settings.url else _with_functions(spec, settings, workers)
-        if not (own or settings.url):
-            spec = load_spec(spec, settings)
-            if answer := _at_once(spec, goal, settings, overrides):
-                return answer
-        spec, lab = own or (spec, _connect(settings, workers))
-        with lab:
-            return lab.solve(spec, goal, progress, **overrides)
+        if client or settings.url:
+            with nullcontext(client) if client else connect() as lab:
+                return lab.solve(spec, goal, progress, **overrides)
+        return _solve_here(spec, overrides, goal, settings, workers, progress)
 
 
-def _at_once(
-    spec: Document, goal: Goal, settings: Settings, overrides: Mapping[str, Any]
-) -> Answer | None:
+def _solve_here(
+    spec: SpecSource,
+    overrides: Mapping[str, Any],
+    goal: Goal,
+    settings: Settings,
+    workers: int | None,
+    progress: SearchWatcher | None,
+) -> Answer:
     """An answer that takes no simulation needs no database either, which is slow to import."""
     from corrpower.solving.cases import read_question
     from corrpower.solving.steps import without_simulation
     from corrpower_worker.catalog import catalog
 
-    with spec.overridden(**overrides) as data:
-        question = read_question(data, goal, catalog(), settings)
-    solutions = list(takewhile(bool, map(without_simulation, question.cases)))
-    if len(solutions) < len(question.cases):
-        return None
-    return Answer(goal, question.factors, [*filter(None, solutions)])
+    spec, own = _with_functions_named(spec)
+    with load_spec(spec, settings).overridden(**overrides) as data:
+        question = read_question(data, goal, own or catalog(), settings)
+    if not any(case.simulated for case in question.cases):
+        return Answer(goal, question.factors, list(map(without_simulation, question.cases)))
+    with _local(settings, workers, own) as lab:
+        return lab.answer(lab.ask(question), progress)

@@ -1,11 +1,12 @@
-"""The operations, on a database."""
+"""The operations on studies, on a database."""
 
 import platform
 import threading
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from importlib.metadata import version
+
+from sqlalchemy import Connection
 
 from corrpower.aggregator.collecting import Foresee, take_snapshot
 from corrpower.aggregator.design import Where
@@ -13,16 +14,14 @@ from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot, View
 from corrpower.inputs.sources import SpecSource, load_spec
 from corrpower.operations import computing
 from corrpower.operations.estimate import timed_estimate
-from corrpower.operations.protocol import Arguments, Check, Operations
+from corrpower.operations.protocol import Arguments, Check
 from corrpower.operations.redraw import draw_sample
 from corrpower.operations.sample import Sample
 from corrpower.operations.searching import Searches
 from corrpower.presentation.progress_bar import Progress, Watcher
 from corrpower.results import Results
-from corrpower.solving.cases import read_question
-from corrpower.solving.goal import Goal, SearchStatus
 from corrpower_migrations import migrate
-from corrpower_schema.errors import ConflictError, InputError, UnknownStudyError
+from corrpower_schema.errors import ConflictError, InputError
 from corrpower_schema.settings import Settings
 from corrpower_schema.spec.extension import extend_study
 from corrpower_schema.spec.fields import shown
@@ -43,26 +42,20 @@ from corrpower_worker.functions.calling import FunctionError
 from corrpower_worker.functions.gathering import FunctionCatalog
 
 
-def software_versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("corrpower", "numpy", "scipy", "numba")}
-    return packages | {"python": platform.python_version()}
-
-
-class Studies(Operations):
+class Studies(Searches):
     def __init__(
         self, settings: Settings, workers: int | None = None, catalog: FullCatalog | None = None
     ) -> None:
         if workers is not None and not 1 <= workers <= 1024:
             raise InputError(f"must be from 1 to 1024, got {workers}", "workers")
-        self.settings, self.catalog = settings, catalog or installed_catalog()
+        super().__init__(settings, catalog or installed_catalog())
         self._workers = workers or usable_cores()
         self._database = Database(settings.database_url.get_secret_value())
         self._migrated, self._migrating = False, threading.Lock()
         self.foresee: Foresee = lambda seconds: None
-        self._software, self._processes = dict[str, str](), None
-        if isinstance(catalog, FunctionCatalog):
-            self._software = {"functions": ", ".join(f.name for f in catalog.functions)}
-            self._processes = Processes(catalog, self._workers)
+        self._processes = (
+            Processes(catalog, self._workers) if isinstance(catalog, FunctionCatalog) else None
+        )
 
     def close(self) -> None:
         if self._processes:
@@ -113,24 +106,28 @@ class Studies(Operations):
         study, plan = self.prepare(spec)
         with self.database.write() as connection:
             study_id = idempotency_key and stored.find_submitted(connection, study, idempotency_key)
-            study_id = study_id or stored.create(
-                connection,
-                study,
-                plan,
-                ENGINE_VERSION,
-                software_versions() | self._software,
-                idempotency_key or None,
-            )
+            study_id = study_id or self._create(connection, study, plan, idempotency_key or None)
         return self.status(study_id)
 
     def resume(self, spec: SpecSource, **overrides: object) -> tuple[Study, StudyStatus]:
-        """Finds the stored study that holds the spec's counts, or creates it."""
         study, plan = self.prepare(spec, **overrides)
+        return study, self.find_or_create(study, plan)
+
+    def find_or_create(self, study: Study, plan: Plan) -> StudyStatus:
+        """The stored study that holds this one's counts."""
         with self.database.write() as connection:
-            study_id = stored.find_same(connection, study, ENGINE_VERSION) or stored.create(
-                connection, study, plan, ENGINE_VERSION, software_versions() | self._software
-            )
-        return study, self.status(study_id)
+            study_id = stored.find_same(connection, study, ENGINE_VERSION)
+            study_id = study_id or self._create(connection, study, plan)
+        return self.status(study_id)
+
+    def _create(
+        self, connection: Connection, study: Study, plan: Plan, idempotency_key: str | None = None
+    ) -> str:
+        software = {name: version(name) for name in ("corrpower", "numpy", "scipy", "numba")}
+        software["python"] = platform.python_version()
+        if isinstance(self.catalog, FunctionCatalog):
+            software["functions"] = ", ".join(f.name for f in self.catalog.functions)
+        return stored.create(connection, study, plan, ENGINE_VERSION, software, idempotency_key)
 
     def finish(
         self,
@@ -139,15 +136,20 @@ class Studies(Operations):
         progress: Progress,
         details: Collection[Detail] = DETAILS,
     ) -> Results:
-        """The results of what `resume` gave, without anything that an extension has added."""
-        taking = (self.database, status.id, ENGINE_VERSION, self.settings)
+        """The results of what `resume` gave."""
         if not status.chunks.done or (
-            status.state != "done" and take_snapshot(*taking, as_asked=study).partial
+            status.state != "done" and self.as_asked(status.id, study, ()).partial
         ):
             self.retry(status.id)
             self.wait(status.id, progress, patience=0).raise_unless_done()
-        results = Results(take_snapshot(*taking, details=details, as_asked=study))
+        results = Results(self.as_asked(status.id, study, details))
         return results._with_pictures(self.catalog) if self._processes else results
+
+    def as_asked(self, study_id: str, study: Study, details: Collection[Detail]) -> Snapshot:
+        """Without anything that an extension has added to `study`."""
+        return take_snapshot(
+            self.database, study_id, self.settings, details=details, as_asked=study
+        )
 
     def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
         if (status := self.status(study_id)).finished:
@@ -194,14 +196,7 @@ class Studies(Operations):
     ) -> Snapshot:
         details = Arguments.parse({"details": details}).details
         return take_snapshot(
-            self.database,
-            study_id,
-            ENGINE_VERSION,
-            self.settings,
-            where,
-            details,
-            view,
-            self.foresee,
+            self.database, study_id, self.settings, where, details, view, self.foresee
         )
 
     def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
@@ -268,28 +263,6 @@ class Studies(Operations):
         with self.database.write() as connection:
             stored.get_for_change(connection, study_id)
             stored.delete(connection, study_id)
-
-    @property
-    def searches(self) -> Searches:
-        return Searches(self.database, self.catalog, self.settings)
-
-    def start_search(self, spec: SpecSource, goal: Goal, **overrides: object) -> SearchStatus:
-        with load_spec(spec, self.settings).overridden(**overrides) as data:
-            question = read_question(data, goal, self.catalog, self.settings)
-        return self.search(self.searches.start(question))
-
-    def search(self, search_id: str) -> SearchStatus:
-        return self.searches.status(search_id)
-
-    def attend_search(self, search_id: str) -> SearchStatus:
-        for step in self.searches.unfinished_steps(search_id):
-            with suppress(UnknownStudyError):  # another process has finished it
-                self.attend(step, lambda status: None)
-        self.searches.advance(search_id)
-        return self.search(search_id)
-
-    def delete_search(self, search_id: str) -> None:
-        self.searches.delete(search_id)
 
     def _require_its_code(self, study: Record) -> None:
         _require_this_engine(study)

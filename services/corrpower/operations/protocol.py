@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from corrpower.presentation.findings import Comparison
 
 T = TypeVar("T")
+SearchWatcher = Callable[[int, int], None]
+"""Is told how many answers have been found, and of how many."""
 
 
 class Check(BaseModel, frozen=True):
@@ -139,11 +141,14 @@ class Operations(ABC):
         self,
         spec: SpecSource,
         goal: Goal,
-        progress: Callable[[int, int], None] | None = None,
+        progress: SearchWatcher | None = None,
         **overrides: object,
     ) -> Answer:
-        """Starts a search and waits for it. An interruption cancels it."""
-        status = self.start_search(spec, goal, **overrides)
+        """Starts a search and waits for it."""
+        return self.answer(self.start_search(spec, goal, **overrides), progress)
+
+    def answer(self, status: SearchStatus, progress: SearchWatcher | None = None) -> Answer:
+        """Waits for a search. An interruption cancels it."""
         attend = partial(self.attend_search, status.id)
         try:
             while True:

@@ -14,6 +14,7 @@ from corrpower.presentation.pivot import Table, records_table
 from corrpower.presentation.text import to_text
 from corrpower.solving.goal import Goal, Solution
 from corrpower_schema.errors import InputError
+from corrpower_schema.spec.phrases import figure
 
 if TYPE_CHECKING:
     import pandas
@@ -48,7 +49,7 @@ class Answer:
             for name, row in zip(scenario_names(scenarios), self.rows, strict=True)
         ]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(map(phrase, self._keys))
 
@@ -65,13 +66,13 @@ class Answer:
             *(["assurance", "coverage"] if goal.width else ["power", "type_i_error"]),
             "method",
         ]
-        aim = f"a width of {goal.width:g}" if goal.width else f"a power of {goal.power:g}"
+        aim = f"a width of {goal.width:g}" if goal.width else f"a power of {figure(goal.power)}"
         title = f"{'Sample size' if unknown == 'n' else 'Smallest correlation'} for {aim}"
         body = [
             [*key.values(), *(row[column] for column in shown)]
             for key, row in zip(self._keys, self.rows, strict=True)
         ]
-        return Table(title, [*self._keys[0], *shown], body, len(self._keys[0]))
+        return Table(title, [*self._keys[0], *shown], body, len(self._keys[0]), goal.digits)
 
     def to_pandas(self) -> "pandas.DataFrame":
         import pandas

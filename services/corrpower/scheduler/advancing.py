@@ -25,7 +25,7 @@ def advance_searches(studies: Studies, stopping: threading.Event, busy: threadin
         (busy.set if running else busy.clear)()
         for search_id in running:
             try:
-                studies.searches.advance(search_id)
+                studies.advance_search(search_id)
             except UnknownStudyError:
                 pass
             except Exception as error:  # one search must not stop the others

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 
 from corrpower.operations.computing import release_leases
 from corrpower.operations.local import Studies
-from corrpower.operations.searching import BRIEF_CHUNK_SECONDS
 from corrpower.scheduler.advancing import advance_searches
 from corrpower_schema.errors import CorrpowerError
+from corrpower_schema.settings import BRIEF_CHUNK_SECONDS
 from corrpower_schema.store import chunks, dispatch, presence
 from corrpower_schema.store.database import SCHEDULING_LOCK, lock
 from corrpower_worker.execution.engine_version import ENGINE_VERSION, check_streams

@@ -18,6 +18,7 @@ from corrpower_schema.spec.declarations import (
     TestDeclaration,
 )
 from corrpower_schema.spec.fields import as_list, canonical, canonical_keys
+from corrpower_schema.spec.phrases import figure
 from corrpower_schema.spec.study import (
     Study,
     check_factor_names,
@@ -33,6 +34,8 @@ COLUMNS = [
     *("test", "alpha", "target", "population_r", "sentence", "recruit", "method"),
 ]
 MAX_CASES = 1000
+_FEWEST_MISSES = 10
+"""Of the replicates at the target."""
 _USUAL_MAX_N, _LARGEST_DEFAULT_N = 2000, 20_000
 _LARGEST_Z = math.atanh(0.999)
 _Z_UNIT = 1e-5
@@ -71,6 +74,21 @@ class Case:
     @cached_property
     def null(self) -> ScenarioDeclaration | None:
         return matching_null(self.scenario, self.test, self.spec)
+
+    @cached_property
+    def null_holds(self) -> bool:
+        """Whether it does so at every size, which leaves nothing to search for."""
+        return self.n is None and not self.goal.width and self.truth(self.smallest).null_holds
+
+    @cached_property
+    def simulated(self) -> bool:
+        """Not for Pearson's t test or Fisher's z in normal data, which `exact` covers."""
+        by_interval = (
+            self.goal.width or self.test.null_value(self.scenario.population()) is not None
+        )
+        known = self.test.name == "pearson" and self.scenario.normal_theory() is not None
+        fisher = getattr(self.test, "method_in_use", None) == "fisher"
+        return not (self.null_holds or (known and (fisher or not by_interval)))
 
     @property
     def _side(self) -> int:
@@ -153,23 +171,25 @@ def read_question(data: Any, goal: Goal, catalog: AnyCatalog, limits: Limits) ->
     )
     if not goal.width and not max(alphas) < goal.power:
         raise InputError(f"must be above alpha and below 1, got {goal.power:g}", "power")
-    if spec.replicates * (1 - goal.target) < 10:
-        cause = f"a target of {goal.target:g} takes at least {10 / (1 - goal.target):,.0f}"
-        raise InputError(cause, "replicates")
     check_limit(
         len(study.cells) * len(study.tests) * len(alphas), MAX_CASES, "answers", "scenarios"
     )
     factors = dict.fromkeys(f for s in study.scenarios.values() for f in ["model", *s.factors()])
     check_factor_names(factors, COLUMNS)
     cases = [
-        Case(goal, spec, cell.scenario, test.test, test.label, alpha, None, catalog, limits)
-        if goal.find == "n"
-        else Case(goal, spec, cell.scenario, test.test, test.label, alpha, cell.n, catalog, limits)
+        _fitted_to_goal(
+            Case(goal, spec, cell.scenario, own.test, own.label, alpha, n, catalog, limits)
+        )
         for cell in study.cells
-        for test in study.tests
+        for n in [cell.n if goal.find == "r" else None]
+        for own in study.tests
         for alpha in alphas
     ]
-    return Question(study, goal, list(factors), list(map(_fitted_to_goal, cases)))
+    fewest = math.ceil(round(_FEWEST_MISSES / (1 - goal.target), 3))
+    if spec.replicates < fewest and any(case.simulated for case in cases):
+        cause = f"simulating a target of {figure(goal.target)} takes at least {fewest:,}"
+        raise InputError(cause, "replicates")
+    return Question(study, goal, list(factors), cases)
 
 
 def _with_some_rho(block: object, index: int) -> dict[str, Any]:

@@ -14,13 +14,6 @@ _SCORES = np.linspace(-7.5, 7.5, 151)
 _WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 
 
-def applies(case: Case) -> bool:
-    method = getattr(case.test, "method_in_use", None)
-    decides = case.goal.width or case.test.null_value(case.scenario.population()) is not None
-    normal = case.scenario.normal_theory() is not None
-    return case.test.name == "pearson" and normal and (method == "fisher" or not decides)
-
-
 def below(value: float, rho: float, n: int) -> float:
     """P(r <= value). For independent variables, r / sqrt(1 - r^2) is distributed as
     (Z + chi[n - 1] rho / sqrt(1 - rho^2)) / chi[n - 2]; the two chis are integrated out."""

@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import Choice, Count, Number, Section
@@ -13,6 +13,9 @@ Share = Annotated[Number, Field(gt=0, lt=1)]
 
 
 class Goal(Section):
+    # FastAPI builds it as a query, and can silence pydantic's warning about that only at the start.
+    model_config = ConfigDict(defer_build=False)
+
     find: Annotated[Literal["n", "r"], Choice] = Field("n", description="What is unknown.")
     power: Share = Field(0.8, description="The power to reach.")
     width: Annotated[Number, Field(gt=0, lt=2)] | None = Field(
@@ -35,6 +38,11 @@ class Goal(Section):
     @property
     def target(self) -> float:
         return self.assurance if self.width else self.power
+
+    @property
+    def digits(self) -> int:
+        """So many decimals tell a rate at the target from 1."""
+        return max(3, 1 + math.ceil(round(-math.log10(1 - self.target), 6)))
 
     def recruits(self, n: int) -> int:
         return math.ceil(n / (1 - Fraction(repr(float(self.dropout)))))

@@ -39,7 +39,7 @@ History = Sequence[Sequence[Sequence[Sequence[int]]]]
 Steps = Generator[list[Spec], list[list[Counted]], Solution]
 
 
-def counted(snapshot: Snapshot) -> list[Counted]:
+def cell_counts(snapshot: Snapshot) -> list[Counted]:
     totals = {name: np.nan_to_num(own[:, :, 0]) for name, own in snapshot.totals.items()}
     size, right = totals["replicates"][:, 0], totals["rejections"] - totals["wrong_sign"]
     covariance = snapshot.detail(snapshot.covariance)[:, 0, 0, -1]
@@ -54,13 +54,13 @@ def counted(snapshot: Snapshot) -> list[Counted]:
     return list(map(Counted._make, np.rint(columns).astype(int).T.tolist()))
 
 
-def without_simulation(case: Case) -> Solution | None:
-    return refusal(case) or (_exactly(case) if exact.applies(case) else None)
+def without_simulation(case: Case) -> Solution:
+    return refusal(case) if case.null_holds else _exactly(case)
 
 
 def next_step(case: Case, history: History) -> list[Spec] | Solution:
-    if not history and (known := without_simulation(case)):
-        return known
+    if not case.simulated:
+        return without_simulation(case)
     steps = _Simulation(case).steps()
     try:
         step = next(steps)

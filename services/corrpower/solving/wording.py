@@ -47,10 +47,9 @@ class Outcome:
     falls_again: tuple[float, float] | None = None
 
 
-def refusal(case: Case) -> Solution | None:
+def refusal(case: Case) -> Solution:
     """Where the null hypothesis holds, there is nothing to search for."""
-    if case.n is not None or case.goal.width or not (truth := case.truth(case.smallest)).null_holds:
-        return None
+    truth = case.truth(case.smallest)
     entry, population = case.test.entry(), case.scenario.population()
     value = population.r if truth.value is None else truth.value
     assumed = "the correlation" if value == population.r else "its own coefficient"
@@ -127,16 +126,16 @@ def solution(case: Case, outcome: Outcome) -> Solution:
 
 def _out_of_reach(case: Case, outcome: Outcome) -> str:
     (scenario, n), goal = case.at(outcome.size), case.goal
-    population, rate = scenario.population(), outcome.found.rate
+    population, rate = scenario.population(), f"{outcome.found.rate:.{goal.digits}f}"
     aim = (
         f"a width of {figure(goal.width)} in {percent(goal.target)} of samples"
         if goal.width
-        else f"a power of {goal.target:g}"
+        else f"a power of {figure(goal.target)}"
     )
     if case.n is not None:
         return (
             f"With n = {n:,}, {case.label} does not reach {aim} at any {_sought(case)}: at r = "
-            f"{_rounded(population.r or 0)}, the end of the margins' range, it has {rate:.3f}."
+            f"{_rounded(population.r or 0)}, the end of the margins' range, it has {rate}."
         )
     tested = None if goal.width else case.test.correlation_tested
     if tested and case.test.truth(population, "zero_correlation").null_holds:
@@ -150,7 +149,7 @@ def _out_of_reach(case: Case, outcome: Outcome) -> str:
         cause = "A larger --max-n searches further."
     else:
         cause = "That is the largest n that the limits allow for this test."
-    return f"{case.label} does not reach {aim} by n = {n:,}, where it has {rate:.3f}. {cause}"
+    return f"{case.label} does not reach {aim} by n = {n:,}, where it has {rate}. {cause}"
 
 
 def _rounded(r: float) -> str:
@@ -179,7 +178,7 @@ def _sought(case: Case) -> str:
 def _paragraph(
     case: Case, scenario: ScenarioDeclaration, row: dict[str, Any], outcome: Outcome
 ) -> Iterator[str]:
-    goal, n, rate = case.goal, row["n"], f"{outcome.found.rate:.3f}"
+    goal, n, rate = case.goal, row["n"], f"{outcome.found.rate:.{case.goal.digits}f}"
     alpha = figure(case.alpha * goal.comparisons)
     if goal.comparisons > 1:
         alpha += f" / {goal.comparisons:,} = {case.alpha:.3g}"
@@ -196,18 +195,18 @@ def _paragraph(
     if goal.width:
         yield (
             f"With n = {n:,}, the probability that the interval is no wider than "
-            f"{figure(goal.width)} is {rate}; no smaller sample reaches {goal.target:g}."
+            f"{figure(goal.width)} is {rate}; no smaller sample reaches {figure(goal.target)}."
         )
     elif case.n is None:
         yield (
-            f"The smallest sample with a power of at least {goal.target:g} is n = {n:,}, where the "
-            f"power is {rate}."
+            f"The smallest sample with a power of at least {figure(goal.target)} is n = {n:,}, "
+            f"where the power is {rate}."
         )
     else:
         first = "nearest" if "against" in case.test.entry() else "weakest"
         yield (
             f"With n = {n:,}, the {first} {_sought(case)} that is detected with a power of "
-            f"{goal.target:g} is r = {_rounded(row['r'])}."
+            f"{figure(goal.target)} is r = {_rounded(row['r'])}."
         )
     if goal.dropout:
         lost = percent(goal.dropout)

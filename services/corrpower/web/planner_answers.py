@@ -1,20 +1,18 @@
 """Starts, stops and reads the search or the small study that answers the planner's question."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from corrpower.aggregator.collecting import take_snapshot
 from corrpower.analysis.advice import blind_spot
 from corrpower.operations.local import Studies
-from corrpower.operations.searching import BRIEF_CHUNK_SECONDS
 from corrpower.presentation.planned_power import Finding, advice_paragraph, findings
 from corrpower.solving.cases import read_question
 from corrpower.solving.goal import Goal, Solution
 from corrpower.web.planner_question import Asked
 from corrpower_schema.errors import UnknownStudyError
 from corrpower_schema.spec.document import Document
+from corrpower_schema.spec.plan import plan_study
 from corrpower_schema.spec.study import Study
 from corrpower_schema.store import searches
 from corrpower_schema.store import studies as stored
@@ -52,12 +50,10 @@ def outcome(studies: Studies, asked: Asked, action: str = "") -> Outcome:
 
 def _of_search(studies: Studies, spec: dict[str, Any], goal: Goal, action: str) -> Outcome:
     question = read_question(spec, goal, studies.catalog, studies.settings)
-    search_id = (studies.searches.start if action == "start" else studies.searches.find)(question)
-    if not search_id:
+    if not (status := (studies.ask if action == "start" else studies.find_search)(question)):
         return Outcome()
-    status = studies.search(search_id)
     if action == "stop" and status.state == "running":
-        studies.delete_search(search_id)
+        studies.delete_search(status.id)
         return Outcome()
     solved = [(c, own) for c, own in zip(question.cases, status.solutions, strict=True) if own]
     found = [_finding(case.test.name, own, goal) for case, own in solved]
@@ -66,7 +62,7 @@ def _of_search(studies: Studies, spec: dict[str, Any], goal: Goal, action: str) 
         spec = spec | ({"n": answers} if goal.find == "n" else {"scenarios": [block]})
     return Outcome(
         status.state,
-        search_id,
+        status.id,
         found,
         paragraphs=[own.row["sentence"] for _, own in solved if own.usable],
         notes=[status.error] if status.error else status.warnings,
@@ -96,7 +92,9 @@ def _of_study(studies: Studies, asked: Asked, action: str) -> Outcome:
         spec["n"] = _curve_sizes(study, studies)
         study, _ = studies.prepare(Document(spec))
     if action == "start":
-        _, status = _with_brief_chunks(studies).resume(Document(spec))
+        status = studies.find_or_create(
+            study, plan_study(study, studies.settings.with_brief_chunks())
+        )
         if status.state in ("failed", "cancelled"):
             studies.retry(status.id)
     with studies.database.read() as connection:
@@ -105,16 +103,15 @@ def _of_study(studies: Studies, asked: Asked, action: str) -> Outcome:
     if action == "stop" and not studies.status(study_id).finished:
         studies.cancel(study_id)
     status = studies.status(study_id)
-    if status.state == "done" or status.chunks.done >= len(study.cells):
-        # It may have been extended, and then only what is asked here has to be complete.
-        taking = (studies.database, study_id, ENGINE_VERSION, studies.settings)
-        if not (snapshot := take_snapshot(*taking, details=["pairing"], as_asked=study)).partial:
-            found, paragraphs, advice = findings(snapshot, study, study.cells[0].n)
-            blind = blind_spot(snapshot)
-            if not comparing or all(own.power is None for own in found):
-                return Outcome("done", study_id, found, (), paragraphs, blind, spec=spec)
-            paragraphs = [] if blind else [advice_paragraph(study, advice)]
-            return Outcome("done", study_id, found, blind or advice, paragraphs, spec=spec)
+    # It may have been extended, and then only what is asked here has to be complete.
+    enough = status.state == "done" or status.chunks.done >= len(study.cells)
+    if enough and not (snapshot := studies.as_asked(study_id, study, ["pairing"])).partial:
+        found, paragraphs, advice = findings(snapshot, study, study.cells[0].n)
+        blind = blind_spot(snapshot)
+        if not comparing or all(own.power is None for own in found):
+            return Outcome("done", study_id, found, (), paragraphs, blind, spec=spec)
+        paragraphs = [] if blind else [advice_paragraph(study, advice)]
+        return Outcome("done", study_id, found, blind or advice, paragraphs, spec=spec)
     if status.state == "failed":
         return Outcome("failed", study_id, notes=[own.error for own in status.errors[:1]])
     if status.finished:
@@ -128,13 +125,6 @@ def _curve_sizes(study: Study, studies: Studies) -> list[int]:
     least = max(_LEAST_ON_CURVE + scenario.covariate_count, scenario.min_n)
     most = min(test.test.max_n(studies.settings) for test in study.tests)
     return [n, *sorted({min(max(round(share * n), least), most) for share in _CURVE_SHARES} - {n})]
-
-
-def _with_brief_chunks(studies: Studies) -> Studies:
-    """So that a small study uses every core, and is taken between a large one's chunks."""
-    brief = copy(studies)
-    brief.settings = studies.settings.model_copy(update={"chunk_seconds": BRIEF_CHUNK_SECONDS})
-    return brief
 
 
 def stored_margins(studies: Studies, answer_id: str) -> dict[str, str]:
