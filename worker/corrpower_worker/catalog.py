@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from corrpower_schema.errors import CorrpowerError
-from corrpower_schema.spec.declarations import Catalog
 from corrpower_schema.spec.fields import canonical, digest
+from corrpower_schema.spec.lookup import Catalog
 from corrpower_worker.association.combinations.combined import Combined
 from corrpower_worker.association.combinations.hhg_pearson import HhgPearson
 from corrpower_worker.association.correlation.kendall import Kendall

@@ -10,8 +10,9 @@ from typing import Any
 
 from corrpower_schema.errors import InputError, Problem
 from corrpower_schema.settings import Limits
-from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration
+from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.fields import as_list, canonical, canonical_keys, digest, shown
+from corrpower_schema.spec.lookup import AnyCatalog
 
 Block = dict[tuple[str, ...], list[Any]]
 """The levels of each factor, by its place in the block."""

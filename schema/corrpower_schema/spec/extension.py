@@ -2,8 +2,8 @@
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
-from corrpower_schema.spec.declarations import AnyCatalog
 from corrpower_schema.spec.fields import canonical_keys
+from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.study import Study, resolve_study
 
 _ADDED_TO = ("n", "alpha", "tests", "scenarios")

@@ -3,8 +3,8 @@
 from typing import Any
 
 from corrpower_schema.spec.blocks import NESTED_FACTORS
-from corrpower_schema.spec.declarations import AnyCatalog
 from corrpower_schema.spec.fields import Section
+from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.top_level import StudySpec
 
 

@@ -7,8 +7,8 @@ from functools import partial
 
 from corrpower_schema.errors import InputError, Problem
 from corrpower_schema.spec.blocks import factor_levels, scenario_at
-from corrpower_schema.spec.declarations import AnyCatalog
 from corrpower_schema.spec.fields import MAX_PROBLEMS, as_list, canonical
+from corrpower_schema.spec.lookup import AnyCatalog
 
 _MAX_TRIALS = 500
 

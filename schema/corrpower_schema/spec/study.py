@@ -13,13 +13,14 @@ from corrpower_schema.measures import row_columns
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.blocks import canonical_block, check_labels, expand, factor_levels
 from corrpower_schema.spec.cells import Cell, cells_of, matching_null
-from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration, TestDeclaration
+from corrpower_schema.spec.declarations import ScenarioDeclaration, TestDeclaration
 from corrpower_schema.spec.fields import (
     canonical_keys,
     describe,
     digest,
     shown,
 )
+from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.mistakes import reporting_all
 from corrpower_schema.spec.top_level import MAX_TESTS, StudySpec
 

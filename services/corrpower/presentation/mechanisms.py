@@ -9,8 +9,9 @@ from typing import Any
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.blocks import choices, factor_levels, scenario_at
-from corrpower_schema.spec.declarations import AnyCatalog, ScenarioDeclaration
+from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.fields import as_list, describe, digest
+from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.phrases import counted, listed, plain
 
 Block = dict[str, Any]

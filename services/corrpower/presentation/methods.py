@@ -18,9 +18,10 @@ from corrpower.presentation.interval_prose import (
 from corrpower.presentation.mechanisms import design_paragraphs
 from corrpower_schema.errors import InputError
 from corrpower_schema.precision import Precision
-from corrpower_schema.spec.declarations import AnyCatalog, TestDeclaration
+from corrpower_schema.spec.declarations import TestDeclaration
 from corrpower_schema.spec.fields import describe
 from corrpower_schema.spec.literature import BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON, citation
+from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.phrases import counted, figure, listed
 
 _STOPPED = {"cancelled": "was cancelled", "failed": "failed"}

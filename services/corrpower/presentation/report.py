@@ -18,8 +18,8 @@ from corrpower.presentation.figures.scene import SAMPLE_SIZE, Sampler, Scene
 from corrpower.presentation.methods import methods_section
 from corrpower.presentation.pages import render
 from corrpower.presentation.pivot import WRONG_SIGNS, notes, pivot, rate_tables
-from corrpower_schema.spec.declarations import AnyCatalog
 from corrpower_schema.spec.document import write_document
+from corrpower_schema.spec.lookup import AnyCatalog
 
 _MAX_SCENARIOS = 96
 _MAX_DISTRIBUTION_PANELS = 42

@@ -11,13 +11,9 @@ from corrpower.solving.goal import Goal
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.cells import cells_of, matching_null
-from corrpower_schema.spec.declarations import (
-    AnyCatalog,
-    Level,
-    ScenarioDeclaration,
-    TestDeclaration,
-)
+from corrpower_schema.spec.declarations import Level, ScenarioDeclaration, TestDeclaration
 from corrpower_schema.spec.fields import as_list, canonical, canonical_keys
+from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.phrases import figure
 from corrpower_schema.spec.study import (
     Study,

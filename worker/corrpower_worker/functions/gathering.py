@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from corrpower_schema.errors import InputError
-from corrpower_schema.spec.declarations import Catalog
 from corrpower_schema.spec.fields import as_list, canonical, canonical_keys, match_name
+from corrpower_schema.spec.lookup import Catalog
 from corrpower_worker.association.kinds import AssociationTest
 from corrpower_worker.catalog import FullCatalog, catalog
 from corrpower_worker.functions.calling import Function, Role, is_users

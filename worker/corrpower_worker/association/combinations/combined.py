@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, Va
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
-from corrpower_schema.spec.declarations import Catalog, Level, TestDeclaration
+from corrpower_schema.spec.declarations import Level, TestDeclaration
 from corrpower_schema.spec.fields import Choice, as_list
+from corrpower_schema.spec.lookup import Catalog
 from corrpower_schema.spec.phrases import listed
 from corrpower_schema.truth import Hypothesis, Population, Sampling, Truth
 from corrpower_worker.association.combinations.bonferroni import BonferroniEvidence

@@ -130,7 +130,11 @@ def _products_of_sums(x: Reals, y: Reals, rows: Ints, orders: Positions, run: in
     n, count, real = x.shape[1], orders.shape[1], x.dtype.type
     products = np.empty((-(-n // run), len(rows), count + -count % LANES))
     lanes, joint = np.zeros((n + 3, LANES), real), np.zeros((n + 3, LANES), real)
-    xs, band, band_start = np.empty(n + 32, real), np.empty((4, n + 32), real), np.empty(n, np.int64)
+    xs, band, band_start = (
+        np.empty(n + 32, real),
+        np.empty((4, n + 32), real),
+        np.empty(n, np.int64),
+    )
     zero, one, width = splat(real(0)), splat(real(1)), n + 32
     for r, row in enumerate(rows):
         xs.fill(x[row, n - 1] + 2)  # spare places are out of reach
