@@ -10,6 +10,7 @@ from corrpower.operations.local import Studies
 from corrpower.presentation.methods import methods_section
 from corrpower_schema.settings import Settings
 from corrpower_schema.spec import literature
+from corrpower_schema.spec.declarations import Samples
 from corrpower_worker.catalog import catalog
 from tests.operations.test_plugin_options import Polynomial, Powers
 from tests.support.specs import NULL, spec
@@ -83,7 +84,31 @@ def test_every_option_of_a_built_in_model_has_words():
     ],
 )
 def test_a_test_is_named_with_its_settings(entry, words):
-    assert words in catalog().test(entry).with_default_permutations(199).description()
+    test = catalog().test(entry).with_default_permutations(199)
+    assert words in test.description(Samples([30]))
+
+
+EDGEWORTH = "an Edgeworth series (Best & Roberts, 1975) for untied samples"
+STUDENT, NORMAL = "a t test on n - 2 degrees of freedom", "the tie-corrected normal approximation"
+
+
+@pytest.mark.parametrize(
+    ("test", "n", "covariates", "words"),
+    [
+        ("spearman", 9, None, f"exact p-values for untied samples, and otherwise {STUDENT}"),
+        ("spearman", [10, 1290], None, f"{EDGEWORTH}, and otherwise {STUDENT}"),
+        ("spearman", [10, 1291], None, f"{EDGEWORTH} up to n = 1,290, and otherwise {STUDENT}"),
+        ("spearman", 1291, None, STUDENT),
+        ("spearman", 30, 2, "a t test on n - 4 degrees of freedom"),
+        ("spearman", 30, [1, 2], "a t test on n - 2 - k degrees of freedom"),
+        ("kendall", 49, None, f"exact p-values for untied samples, and otherwise {NORMAL}"),
+        ("kendall", 50, None, NORMAL),
+        ("pearson_permutation", 30, None, "199 permutations"),
+    ],
+)
+def test_only_the_p_values_that_were_used_are_named(test, n, covariates, words):
+    block = NULL | ({"covariates": covariates} if covariates else {})
+    assert f", with {words} [{test}]." in text(snapshot(spec(tests=test, n=n, scenarios=block)))
 
 
 def test_the_references_are_the_works_cited():

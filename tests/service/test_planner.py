@@ -148,7 +148,8 @@ def test_a_test_that_rejects_too_often_is_no_plan(server, browser):
         ({"shape": "inverted_u", "tests": "pearson,dcor"}, "use dcor", "on average"),
         ({"r": "0"}, "No effect to detect", "methods section"),
         ({"r": "-0.5", "alternative": "greater"}, "<td>0.000</td>", "<td>0.0[1-9]"),
-        ({"x_kind": "likert"}, "assumed that the underlying distribution", "the distribution was"),
+        ({"x_kind": "likert"}, "the underlying distribution was", "the distribution was"),
+        ({"question": "power", "covariates": "2"}, "t test on n - 4 degrees", "n - 2 |Edgeworth"),
     ],
 )
 def test_answers_that_could_be_misread(server, typed, said, unsaid):

@@ -4,7 +4,7 @@ The worker's classes add the computation. Their pydantic fields are their option
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, ClassVar, Literal, Self
@@ -32,6 +32,21 @@ class Level:
         # The decimal that the user wrote, so that 6/120 equals 0.05.
         risk = alpha / 500 if resampling_risk is None else resampling_risk
         return cls(Fraction(repr(alpha)), risk)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Those for which a test is described. They may decide how it finds a p-value."""
+
+    sizes: Collection[int]
+    covariates: int | Literal["k"] = 0
+    """If all have some: their number, or k if that varies."""
+
+    @property
+    def controls(self) -> str:
+        """What follows a test's name."""
+        k = self.covariates
+        return f", controlling for {k} covariate{'s' * (k != 1)}" if k else ""
 
 
 class TestDeclaration(Section):
@@ -118,22 +133,25 @@ class TestDeclaration(Section):
         return f"the test “{self.name}”{f' ({summary})' if summary else ''}"
 
     def procedure(self) -> list[str]:
-        """Phrases that can follow "with": its settings, and how it finds a p-value."""
+        """Phrases that can follow "with": its settings, and what it does with any sample."""
         options = self.model_dump(mode="json", exclude={"alternative", "permutations"})
         settings = [f"{k} = {describe(v)}" for k, v in options.items() if v is not None]
         return settings + self._permuting()
 
-    def whole_procedure(self) -> list[str]:
+    def whole_procedure(self, samples: Samples) -> list[str]:
         return self.procedure()
 
     def _permuting(self) -> list[str]:
         return [counted(self.permutation_count, "permutation")] if self.permutation_count else []
 
-    def description(self) -> str:
+    def description(self, samples: Samples) -> str:
         """The full name, source and procedure, as within a sentence."""
         source = f" ({citation(self.sources[0])})" if self.sources else ""
-        procedure = self.whole_procedure()
-        return self.full_name() + source + (f", with {listed(procedure)}" if procedure else "")
+        name, procedure = (
+            self.full_name() + source + samples.controls,
+            self.whole_procedure(samples),
+        )
+        return f"{name}, with {listed(procedure)}" if procedure else name
 
     def references(self) -> set[str]:
         return set(self.sources).union(*(part.references() for part in self.parts))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from corrpower.presentation.interval_prose import (
 from corrpower.presentation.mechanisms import design_paragraphs
 from corrpower_schema.errors import InputError
 from corrpower_schema.precision import Precision
-from corrpower_schema.spec.declarations import TestDeclaration
+from corrpower_schema.spec.declarations import Samples, TestDeclaration
 from corrpower_schema.spec.fields import describe
 from corrpower_schema.spec.literature import BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON, citation
 from corrpower_schema.spec.lookup import AnyCatalog
@@ -39,7 +40,7 @@ def methods_section(data: Snapshot, catalog: AnyCatalog) -> dict[str, list[str]]
             " ".join(_additions(data)),
         ],
         "Estimands": [" ".join(_estimands(data)), " ".join(interval_estimands(data))],
-        "Methods": [*_methods(data, tests), interval_sources(data)],
+        "Methods": [*_methods(data, tests, _samples(data, catalog)), interval_sources(data)],
         "Performance measures": [
             " ".join(part(data)) for part in (_measures, _validity, interval_measures)
         ],
@@ -64,8 +65,16 @@ def _uses(data: Snapshot, option: str) -> bool:
     return any(option in entry for entry in data.entries.values())
 
 
-def _has_covariates(data: Snapshot) -> bool:
-    return any(e["model"] == "bivariate" and "covariates" in e for e in data.entries.values())
+def _has_covariates(entry: dict[str, Any]) -> bool:
+    return entry["model"] == "bivariate" and "covariates" in entry
+
+
+def _samples(data: Snapshot, catalog: AnyCatalog) -> Samples:
+    sizes, entries = {cell.n for cell in data.cells}, data.entries.values()
+    if not all(map(_has_covariates, entries)):
+        return Samples(sizes)
+    counts = {catalog.scenario(entry).covariate_count for entry in entries}
+    return Samples(sizes, "k" if len(counts) > 1 else counts.pop())
 
 
 def _aims(data: Snapshot) -> str:
@@ -155,7 +164,8 @@ def _estimands(data: Snapshot) -> Iterator[str]:
     if sum(map(len, others.values())) < len(data.tests):
         subject = "For any other test, the" if others else "The"
         relation = "uncorrelated" if zero else "independent"
-        given = ", given the true values of any covariates" * _has_covariates(data)
+        controlled = any(map(_has_covariates, data.entries.values()))
+        given = ", given the true values of any covariates" * controlled
         yield f"{subject} null hypothesis was that X and Y are {relation}{given}."
     if data.first_engine:
         yield (
@@ -186,7 +196,9 @@ def _cells_with(data: Snapshot, truth: str) -> int:
     return 0 if data.first_engine else int(data.truths[truth].astype(bool).any(axis=1).sum())
 
 
-def _methods(data: Snapshot, tests: list[TestDeclaration | None]) -> Iterator[str]:
+def _methods(
+    data: Snapshot, tests: list[TestDeclaration | None], samples: Samples
+) -> Iterator[str]:
     alphas = listed(map(figure, data.alphas))
     shared = "All tests were applied to the same data sets. " * (len(tests) > 1)
     yield (
@@ -195,10 +207,10 @@ def _methods(data: Snapshot, tests: list[TestDeclaration | None]) -> Iterator[st
     )
     for stored, test in zip(data.tests, tests, strict=True):
         options = describe({key: value for key, value in stored.entry.items() if key != "name"})
-        text = test.description() if test else f"the test “{stored.entry['name']}”"
+        text = test.description(samples) if test else f"the test “{stored.entry['name']}”"
         text += f" ({options})" if options and not test else ""
         yield f"{text[0].upper()}{text[1:]} [{stored.label}]."
-    if _has_covariates(data):
+    if any(map(_has_covariates, data.entries.values())):
         yield (
             "Where there were k covariates, each coefficient was the partial one: the correlation "
             "of the residuals from a linear regression on the covariates as measured, for a rank "

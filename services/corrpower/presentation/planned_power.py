@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from corrpower.aggregator.snapshot import Row, Snapshot
 from corrpower.analysis.comparison import compare
+from corrpower.solving.premises import Rate, assumptions, effect, type_i_error
+from corrpower_schema.spec.declarations import Samples, TestDeclaration
 from corrpower_schema.spec.phrases import figure, listed
 from corrpower_schema.spec.study import Study
 
@@ -51,7 +53,7 @@ def findings(data: Snapshot, study: Study, n: int) -> tuple[list[Finding], list[
                 f"error of {size:.2g}, so its power of {power:.2f} could not be trusted."
             )
         else:
-            paragraphs.append(_paragraph(study, test.test.description(), given, size, data))
+            paragraphs.append(_paragraph(data, study, test.test, given, null))
         answer = (n, power) if power is not None and not objection else None
         found.append(Finding(test.test.name, headline, objection, power, size, curve, answer))
     return found, paragraphs, verdicts.advice
@@ -61,20 +63,18 @@ def _power(row: Row) -> float:
     return float((row["rejections"] - row["wrong_sign"]) / row["replicates"])
 
 
-def _paragraph(study: Study, test: str, row: Row, size: float | None, data: Snapshot) -> str:
-    power = _power(row)
-    error = (power * (1 - power) / row["replicates"]) ** 0.5
-    shown = f"{error:.3f}" if error >= 0.001 else "under 0.001"
-    checked = (
-        "The test's type I error under these assumptions is unchecked."
-        if size is None
-        else f"Under the matching null hypothesis, the type I error at that n is {size:.2g}."
-    )
+def _paragraph(
+    data: Snapshot, study: Study, test: TestDeclaration, row: Row, null: Row | None
+) -> str:
+    scenario, power = study.cells[0].scenario, Rate(_power(row), row["replicates"])
+    error = f"{power.error:.3f}" if power.error >= 0.001 else "under 0.001"
+    described = test.description(Samples([row["n"]], scenario.covariate_count))
     return (
-        f"We will use {test}. The significance level will be alpha = {figure(row['alpha'])}. "
-        f"{_assumptions(study)} With n = {row['n']:,}, the power is {power:.3f} (Monte Carlo "
-        f"standard error {shown}). {checked} This was found by simulating "
-        f"{row['replicates']:,} data sets for each rate with corrpower "
+        f"We will use {described}. The significance level will be alpha = {figure(row['alpha'])}. "
+        f"{' '.join(assumptions(scenario, effect(scenario, [test])))} With n = {row['n']:,}, the "
+        f"power is {power.value:.3f} (Monte Carlo standard error {error}). "
+        f"{type_i_error(scenario, test, Rate(null['rate']) if null else None)} This was found by "
+        f"simulating {row['replicates']:,} data sets for each rate with corrpower "
         f"{data.software['corrpower']} and seed {study.spec.seed}."
     )
 
@@ -85,13 +85,6 @@ def advice_paragraph(study: Study, advice: Sequence[str]) -> str:
         f"We compared the tests {names} at alpha = {figure(spec.alpha[0])} on {spec.replicates:,} "
         f"data sets of n = {spec.n[0]:,}, simulated by corrpower with seed {spec.seed}."
     )
-    return " ".join([compared, _assumptions(study), *advice])
-
-
-def _assumptions(study: Study) -> str:
     scenario = study.cells[0].scenario
-    model = scenario.explanation() if scenario.model != "bivariate" else []
-    model += ["That r is the one without the outliers."] * (
-        {"r", "outliers"} <= scenario.entry().keys()
-    )
-    return " ".join([f"In planning we assumed that {scenario.description()}.", *model])
+    assumed = assumptions(scenario, effect(scenario, [own.test for own in study.tests]))
+    return " ".join([compared, *assumed, *advice])

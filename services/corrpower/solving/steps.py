@@ -13,7 +13,8 @@ from corrpower.solving import exact
 from corrpower.solving.cases import Case
 from corrpower.solving.crossing import Found, Point, Probe, Search
 from corrpower.solving.goal import Solution
-from corrpower.solving.wording import Outcome, Rate, refusal, solution
+from corrpower.solving.premises import Rate
+from corrpower.solving.wording import Outcome, refusal, solution
 from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.fields import digest
 

@@ -1,38 +1,24 @@
 """A case's answer as a row, and as a paragraph for a preregistration or the reason for none."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any
 
 from corrpower.analysis.validity import LIBERAL, TOO_HIGH
 from corrpower.solving.cases import COLUMNS, Case
 from corrpower.solving.crossing import Found
 from corrpower.solving.goal import Solution
-from corrpower_schema.measures import wilson
-from corrpower_schema.spec.declarations import ScenarioDeclaration
-from corrpower_schema.spec.phrases import counted, figure, listed, percent
-
-
-class Rate(NamedTuple):
-    """A type I error, or the share of intervals that miss."""
-
-    value: float
-    replicates: int = 0
-    """None were needed if it is exact."""
-    at_most: bool = False
-
-    @property
-    def error(self) -> float:
-        return (
-            math.sqrt(self.value * (1 - self.value) / self.replicates) if self.replicates else 0.0
-        )
-
-    def clearly_over(self, limit: float) -> bool:
-        if not self.replicates:
-            return self.value > limit
-        return bool(wilson(self.value * self.replicates, self.replicates)[0] > limit)
+from corrpower.solving.premises import (
+    Rate,
+    assumptions,
+    effect,
+    observed,
+    rounded_r,
+    software,
+    type_i_error,
+)
+from corrpower_schema.spec.declarations import Samples, ScenarioDeclaration
+from corrpower_schema.spec.phrases import figure, listed, percent
 
 
 @dataclass(frozen=True)
@@ -53,7 +39,7 @@ def refusal(case: Case) -> Solution:
     entry, population = case.test.entry(), case.scenario.population()
     value = population.r if truth.value is None else truth.value
     assumed = "the correlation" if value == population.r else "its own coefficient"
-    assumed += "" if value is None else f", {_rounded(value)},"
+    assumed += "" if value is None else f", {rounded_r(value)},"
     if "within" in entry:
         cause = f"{assumed} does not lie inside ±{figure(entry['within'])}"
     elif truth.on_edge:
@@ -105,7 +91,7 @@ def solution(case: Case, outcome: Outcome) -> Solution:
         row |= {"coverage": 1 - wrong.value, "coverage_mcse": wrong.error}
     elif wrong:
         row |= {"type_i_error": wrong.value, "type_i_error_mcse": wrong.error}
-    answer = f"n = {n:,}" if case.n is None else f"r = {_rounded(row['r'])}"
+    answer = f"n = {n:,}" if case.n is None else f"r = {rounded_r(row['r'])}"
     if wrong and wrong.clearly_over((LIBERAL[1] if case.goal.width else TOO_HIGH) * case.alpha):
         kind = "interval" if case.goal.width else "test"
         fault = (
@@ -135,7 +121,7 @@ def _out_of_reach(case: Case, outcome: Outcome) -> str:
     if case.n is not None:
         return (
             f"With n = {n:,}, {case.label} does not reach {aim} at any {_sought(case)}: at r = "
-            f"{_rounded(population.r or 0)}, the end of the margins' range, it has {rate}."
+            f"{rounded_r(population.r or 0)}, the end of the margins' range, it has {rate}."
         )
     tested = None if goal.width else case.test.correlation_tested
     if tested and case.test.truth(population, "zero_correlation").null_holds:
@@ -152,27 +138,13 @@ def _out_of_reach(case: Case, outcome: Outcome) -> str:
     return f"{case.label} does not reach {aim} by n = {n:,}, where it has {rate}. {cause}"
 
 
-def _rounded(r: float) -> str:
-    """With one more decimal near 0 and 1."""
-    return figure(round(r, 3 if 0.01 <= abs(r) <= 0.99 else 4) + 0.0)
-
-
-def _observed(case: Case) -> str:
-    """What r is."""
-    kind = "Pearson " * (case.test.name != "pearson")
-    kind += "partial " * bool(case.scenario.covariate_count)
-    return f"observed {kind}correlation" + " without outliers" * (
-        "outliers" in case.scenario.options_in_use()
-    )
-
-
 def _sought(case: Case) -> str:
     """The other side of the null may have another answer."""
-    entry = case.test.entry()
+    entry, r = case.test.entry(), observed(case.scenario, [case.test])
     less = entry.get("alternative") == "less"
     if "against" in entry:
-        return f"{_observed(case)} {'below' if less else 'above'} the null value"
-    return f"{'negative' if less else 'positive'} {_observed(case)}"
+        return f"{r} {'below' if less else 'above'} the null value"
+    return f"{'negative' if less else 'positive'} {r}"
 
 
 def _paragraph(
@@ -187,11 +159,12 @@ def _paragraph(
         level = f"confidence level will be {percent(float(f'{1 - case.alpha:.6g}'))}"
     if goal.comparisons > 1:
         level += f" (Bonferroni's correction for {goal.comparisons:,} comparisons)"
-    yield f"We will use {_test(case, scenario.covariate_count)}. The {level}."
+    yield f"We will use {_test(case, n)}. The {level}."
     of_zero = case.test.correlation_tested and case.test.null_value(scenario.population()) is None
     if of_zero and case.spec.hypothesis == "zero_correlation" and not goal.width:
         yield "The null hypothesis is zero correlation, not independence."
-    yield from _assumptions(case, scenario)
+    given = effect(scenario, [case.test], case.truth(case.smallest).value) if case.n is None else ()
+    yield from assumptions(scenario, given)
     if goal.width:
         yield (
             f"With n = {n:,}, the probability that the interval is no wider than "
@@ -206,7 +179,7 @@ def _paragraph(
         first = "nearest" if "against" in case.test.entry() else "weakest"
         yield (
             f"With n = {n:,}, the {first} {_sought(case)} that is detected with a power of "
-            f"{figure(goal.target)} is r = {_rounded(row['r'])}."
+            f"{figure(goal.target)} is r = {rounded_r(row['r'])}."
         )
     if goal.dropout:
         lost = percent(goal.dropout)
@@ -214,76 +187,29 @@ def _paragraph(
     if outcome.falls_again:
         value, fallen = outcome.falls_again
         yield f"More is not better here: at {goal.find} = {value:,.5g} it falls to {fallen:.2f}."
-    yield _error_rate(case, outcome.error_rate)
-    software = f"corrpower {version('corrpower')}"
+    if goal.width and outcome.error_rate:
+        yield f"The interval's coverage at that n is {1 - outcome.error_rate.value:.3f}."
+    else:
+        dependent = bool(case.null and not case.null.population().independent)
+        yield type_i_error(scenario, case.test, outcome.error_rate, dependent)
     if not outcome.replicates:
-        yield f"This was computed from the exact distribution of r, with {software}."
+        yield f"This was computed from the exact distribution of r, with {software()}."
         return
     low, high = (row[f"{goal.find}_{end}"] for end in ("low", "high"))
     ends = [
-        f"{end:,}" if case.n is None else _rounded(end) for end in (low, high) if end is not None
+        f"{end:,}" if case.n is None else rounded_r(end) for end in (low, high) if end is not None
     ]
     interval = " to ".join(ends) + " or beyond" * (len(ends) == 1)
     yield (
-        f"This was found by simulating {outcome.replicates:,} data sets with {software} and seed "
-        f"{case.spec.seed} (95% Monte Carlo interval for {goal.find}: {interval})."
+        f"This was found by simulating {outcome.replicates:,} data sets with {software()} and "
+        f"seed {case.spec.seed} (95% Monte Carlo interval for {goal.find}: {interval})."
     )
 
 
-def _test(case: Case, covariates: int) -> str:
-    test = case.test
-    if covariates:
-        method = f"a t test on n - {2 + covariates} degrees of freedom"
-        if case.goal.width or test.null_value(case.scenario.population()) is not None:
-            method = f"{test.whole_procedure()[-1]}, where n is reduced by {covariates}"
-        controls = counted(covariates, "covariate")
-        return f"{test.full_name()}, controlling for {controls}, with {method}"
-    if case.goal.width:
-        # How a p-value would be found is beside the point.
-        parts = [*getattr(test, "settings", list)(), test.whole_procedure()[-1]]
-        return f"{test.full_name()}, with {listed(parts)}"
-    return test.description()
-
-
-def _assumptions(case: Case, scenario: ScenarioDeclaration) -> Iterator[str]:
-    factors, options = scenario.factors(), scenario.options_in_use()
-    effects = ("r", "rho") if scenario.model == "bivariate" else ()
-    settings = [scenario.clause(o) for o in options if o not in effects]
-    if case.n is None and (r := scenario.population().r) is not None:
-        typed = factors.get("r") if effects and "dependence" not in options else None
-        effect = f"the {_observed(case)} was r = {_rounded(r) if typed is None else figure(typed)}"
-        if effects and (rho := factors.get("rho", r)) != r:
-            effect += f" (rho = {_rounded(rho)} between the underlying normal variables)"
-        settings.insert(0, effect)
-        if (own := case.truth(case.smallest).value) is not None and _rounded(own) != _rounded(r):
-            settings.insert(1, f"the test's own coefficient was {_rounded(own)}")
-    elif case.n is None and effects:
-        settings.insert(0, f"{scenario.subject('rho')} was {scenario.setting('rho')}")
-    named = f" (scenario “{factors['label']}”)" if factors.get("label") else ""
-    yield f"In planning{named} we assumed that {listed(settings)}."
-    if not effects:
-        yield from scenario.explanation()
-    elif scenario.normal_theory():
-        yield "The variables were taken to be jointly normal."
-    else:
-        yield "The variables were derived from jointly normal ones."
-
-
-def _error_rate(case: Case, wrong: Rate | None) -> str:
-    if wrong is None:
-        return "The test's type I error under these assumptions is unchecked."
-    if case.goal.width:
-        return f"The interval's coverage at that n is {1 - wrong.value:.3f}."
-    # Which null it is matters: a test that is exact under independence can fail without it.
-    entry = case.test.entry()
-    if "within" in entry:
-        null = "the correlation is at the nearer bound"
-    elif "against" in entry:
-        null = "the correlation is at the null value"
-    elif case.null and not case.null.population().independent:
-        null = "X and Y are uncorrelated"
-    else:
-        null = "X and Y are independent"
-        null += " given the covariates" * bool(case.scenario.covariate_count)
-    rate = "at most alpha by construction" if wrong.at_most else f"{wrong.value:.2g}"
-    return f"If {null}, and all else is as assumed, the type I error at that n is {rate}."
+def _test(case: Case, n: int) -> str:
+    test, samples = case.test, Samples([n], case.scenario.covariate_count)
+    if not case.goal.width:
+        return test.description(samples)
+    # How a p-value would be found is beside the point.
+    parts = [*test.procedure(), test.whole_procedure(samples)[-1]]
+    return f"{test.full_name()}{samples.controls}, with {listed(parts)}"

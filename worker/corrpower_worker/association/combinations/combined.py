@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, Va
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
-from corrpower_schema.spec.declarations import Level, TestDeclaration
+from corrpower_schema.spec.declarations import Level, Samples, TestDeclaration
 from corrpower_schema.spec.fields import Choice, as_list
 from corrpower_schema.spec.lookup import Catalog
 from corrpower_schema.spec.phrases import listed
@@ -75,10 +75,10 @@ class Combination(ResamplingTest):
     def full_name(self) -> str:
         return f"a Bonferroni combination of {listed(part.full_name() for part in self.parts)}"
 
-    def description(self) -> str:
+    def description(self, samples: Samples) -> str:
         return (
             f"a Bonferroni combination, which rejected if any of {len(self.parts)} tests did at "
-            f"alpha / {len(self.parts)}: {_numbered(self.parts)}"
+            f"alpha / {len(self.parts)}: {_numbered(self.parts, samples)}"
         )
 
     def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:
@@ -93,8 +93,8 @@ class Combination(ResamplingTest):
         return sum(part.seconds(n, each) for part in self.parts)
 
 
-def _numbered(tests: list[AssociationTest]) -> str:
-    return listed(f"({number}) {test.description()}" for number, test in enumerate(tests, 1))
+def _numbered(tests: list[AssociationTest], samples: Samples) -> str:
+    return listed(f"({number}) {test.description(samples)}" for number, test in enumerate(tests, 1))
 
 
 def _leaves(test: AssociationTest) -> Iterator[AssociationTest]:
@@ -144,14 +144,15 @@ class Combined(Combination):
             return super().full_name()
         return f"a minimum-p combination of {listed(test.full_name() for test in self._leaves)}"
 
-    def description(self) -> str:
+    def description(self, samples: Samples) -> str:
         if self.method == "bonferroni":
-            return super().description()
+            return super().description(samples)
         count = {"permutations": self.permutations}  # all of them see the same ones
         leaves = [t.model_copy(update=count) if t.permutation_count else t for t in self._leaves]
         return (
             f"a minimum-p combination, which referred the smallest p-value of {len(leaves)} tests "
-            f"to its distribution over {self.permutation_count:,} permutations: {_numbered(leaves)}"
+            f"to its distribution over {self.permutation_count:,} permutations: "
+            f"{_numbered(leaves, samples)}"
         )
 
     def components(self, alpha: Fraction) -> Iterator[tuple[TestDeclaration, Fraction]]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from corrpower_schema.spec import literature
-from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.declarations import Level, Samples
 from corrpower_schema.spec.fields import Choice
 from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Bools, Floats, Positions
@@ -42,10 +42,12 @@ class Kendall(CoefficientTest):
     def exact(self, sampling: Sampling, n: int) -> bool:
         return self.method == "auto" and n < _EXACT_BELOW and not sampling.tied
 
-    def procedure(self) -> list[str]:
+    def p_value_procedure(self, samples: Samples) -> str:
         normal = "the tie-corrected normal approximation"
-        exact = f"exact p-values for untied samples below n = {_EXACT_BELOW}"
-        return [normal] if self.method == "asymptotic" else [exact, f"otherwise {normal}"]
+        if self.method == "asymptotic" or min(samples.sizes) >= _EXACT_BELOW:
+            return normal
+        bound = f" below n = {_EXACT_BELOW}" * (max(samples.sizes) >= _EXACT_BELOW)
+        return f"exact p-values for untied samples{bound}, and otherwise {normal}"
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         n, x, y = batch.n, batch.x, batch.y

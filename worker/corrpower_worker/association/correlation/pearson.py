@@ -26,9 +26,6 @@ class Pearson(CoefficientTest):
     def exact(self, sampling: Sampling, n: int) -> bool:
         return sampling.normal
 
-    def procedure(self) -> list[str]:
-        return ["a t test on n - 2 degrees of freedom"]
-
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         if batch.covariates:
             return partial_evidence(self, batch)

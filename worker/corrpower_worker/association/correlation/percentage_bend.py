@@ -25,11 +25,8 @@ class PercentageBend(CoefficientTest):
     beta: Number = Field(0.2, ge=0, le=0.5)
     """The share of values that is bent."""
 
-    def settings(self) -> list[str]:
-        return [f"a bending constant of {self.beta:g}"]
-
     def procedure(self) -> list[str]:
-        return [*self.settings(), "a t test on n - 2 degrees of freedom"]
+        return [f"a bending constant of {self.beta:g}"]
 
     @property
     def min_n(self) -> int:

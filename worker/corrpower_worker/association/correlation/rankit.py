@@ -25,9 +25,6 @@ class Rankit(CoefficientTest):
     title = "Pearson's correlation of rank-based normal (rankit) scores"
     sources = (literature.BISHARA_HITTNER,)
 
-    def procedure(self) -> list[str]:
-        return ["a t test on n - 2 degrees of freedom"]
-
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         if batch.covariates:
             return partial_evidence(self, batch, _scores(batch.n).take)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from corrpower_schema.spec import literature
-from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.declarations import Level, Samples
 from corrpower_schema.spec.fields import Choice
 from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Floats, Positions
@@ -43,15 +43,20 @@ class Spearman(CoefficientTest):
         plain = not (sampling.tied or sampling.covariates)
         return self.method == "auto" and n <= _EXACT_UP_TO and plain
 
-    def procedure(self) -> list[str]:
-        student = "a t test on n - 2 degrees of freedom"
-        if self.method == "asymptotic":
-            return [student]
-        return [
-            f"exact p-values up to n = {_EXACT_UP_TO}",
-            f"an Edgeworth series (Best & Roberts, 1975) up to n = {_EDGEWORTH_UP_TO:,}",
-            f"{student} beyond that or where there were ties",
+    def p_value_procedure(self, samples: Samples) -> str:
+        student, sizes = super().p_value_procedure(samples), samples.sizes
+        if self.method == "asymptotic" or samples.covariates or min(sizes) > _EDGEWORTH_UP_TO:
+            return student
+        ranges = {
+            "exact p-values": (0, _EXACT_UP_TO),
+            "an Edgeworth series (Best & Roberts, 1975)": (_EXACT_UP_TO, _EDGEWORTH_UP_TO),
+        }
+        untied = [
+            f"{method} for untied samples" + f" up to n = {most:,}" * (max(sizes) > most)
+            for method, (beyond, most) in ranges.items()
+            if any(beyond < n <= most for n in sizes)
         ]
+        return f"{', '.join(untied)}, and otherwise {student}"
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         if batch.covariates:

@@ -4,7 +4,7 @@ from fractions import Fraction
 from pydantic import Field
 
 from corrpower_schema.spec import literature
-from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.declarations import Level, Samples
 from corrpower_schema.spec.fields import Number
 from corrpower_schema.spec.phrases import percent
 from corrpower_worker.arrays import Floats
@@ -27,12 +27,12 @@ class Winsorized(CoefficientTest):
     trim: Number = Field(0.2, ge=0, le=0.49)
     """The share of values that is clipped at each end."""
 
-    def settings(self) -> list[str]:
+    def procedure(self) -> list[str]:
         clipped = f"the g most extreme values Winsorized in each tail ({percent(self.trim)} of n"
         return [f"{clipped}, rounded down)"]
 
-    def procedure(self) -> list[str]:
-        return [*self.settings(), "a t test on n - 2g - 2 degrees of freedom"]
+    def p_value_procedure(self, samples: Samples) -> str:
+        return "a t test on n - 2g - 2 degrees of freedom"
 
     def _clipped_each_end(self, n: int) -> int:
         # In decimals: 0.29 * 100 is just under 29 in binary.

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from corrpower_schema.errors import InputError
-from corrpower_schema.spec.declarations import Level
+from corrpower_schema.spec.declarations import Level, Samples
 from corrpower_schema.spec.fields import Choice, Count, Number
 from corrpower_schema.spec.phrases import counted, figure
 from corrpower_schema.truth import CLEARLY, Hypothesis, Population, Truth
@@ -170,21 +170,28 @@ class CoefficientTest(CorrelationTest):
         name = super(CorrelationTest, self).full_name()
         return f"{name}, {side or 'two-sided, against'} a null value of {figure(self.against)}"
 
-    def settings(self) -> list[str]:
-        """The phrases of `procedure` that define the coefficient."""
+    def procedure(self) -> list[str]:
+        """What defines the coefficient."""
         return []
 
-    def whole_procedure(self) -> list[str]:
+    def p_value_procedure(self, samples: Samples) -> str:
+        k = samples.covariates
+        student = f"a t test on n - {'2 - k' if k == 'k' else 2 + k} degrees of freedom"
+        return next(iter(self._permuting()), student)
+
+    def whole_procedure(self, samples: Samples) -> list[str]:
+        of_zero = [*self.procedure(), self.p_value_procedure(samples)]
         if not (method := self.method_in_use):
-            return self.procedure()
+            return of_zero
         interval = _TITLES[method]
-        interval += f" (variance {self.z_variance})" * (method == "fisher")
+        reduced = f", where n is reduced by {samples.covariates}" * bool(samples.covariates)
+        interval += f" (variance {self.z_variance}{reduced})" * (method == "fisher")
         interval += f" from {counted(self.resamples, 'resample')} of the pairs" * bool(
             self.values_kept
         )
         if not self.other_null:
-            return [*self.procedure(), interval]
+            return [*of_zero, interval]
         rule = "excludes that value"
         if self.within:
             rule = "lies inside those bounds at the level 1 - 2 alpha"
-        return [*self.settings(), f"the null rejected if {interval} {rule}"]
+        return [*self.procedure(), f"the null rejected if {interval} {rule}"]
