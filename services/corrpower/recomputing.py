@@ -73,9 +73,13 @@ def _work(cell: Snapshot, first: int | None) -> Work:
         for test in cell.tests:
             catalog().test(test.entry)
     except InputError as error:
+        if names := cell.software.get("functions"):
+            raise InputError(
+                "replicates are computed again from the seed, which takes the study's Python "
+                f"functions ({names}), and a study does not store those"
+            ) from None
         raise InputError(
-            "replicates are computed again here, which takes the study's plug-ins, and cannot be "
-            f"done for plain functions, since a study does not store them ({error})"
+            f"replicates are computed again here, which takes the study's plug-ins: {error}"
         ) from None
     count = int(cell.planned.max()) if first is None else first
     if not (isinstance(count, int) and 1 <= count <= planned):

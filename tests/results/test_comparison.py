@@ -66,7 +66,7 @@ def test_a_test_that_rejects_too_often_is_kept_out():
 def test_without_a_null_cell_only_an_exact_size_is_valid():
     found = corrpower.run(spec(scenarios=LINE, tests=["pearson", "dcor", "winsorized"])).compare()
     assert [validity.status for validity in found.validity] == ["valid", "valid", "unknown"]
-    assert found.advice[1].startswith("The size of winsorized is unchecked for")
+    assert found.advice[1].startswith("The type I error of winsorized is unchecked for")
 
 
 def test_no_winner_is_claimed_within_monte_carlo_error():
@@ -74,7 +74,7 @@ def test_no_winner_is_claimed_within_monte_carlo_error():
     few, many = (corrpower.run(document, replicates=count).compare() for count in (20, 6000))
     assert (few.standings[0].verdict, many.standings[0].verdict) == ("undecided", "recommended")
     assert (len(few.best[0].tests), many.best[0].tests) == (2, ["pearson"])
-    assert str(many).splitlines()[-1] == f"- {many.advice[-1]}"
+    assert " ".join(str(many).split()).endswith(f"- {many.advice[-1]}")
 
 
 def test_the_sampling_distribution_of_r_under_independence():

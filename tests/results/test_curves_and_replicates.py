@@ -49,7 +49,9 @@ def test_a_sample_has_the_interval_of_its_replicate():
 
 def test_a_functions_replicates_are_refused_with_the_reason():
     results = corrpower.run(spec(tests=[lambda x, y: 0.5], replicates=5), workers=1)
-    with pytest.raises(ValueError, match="plain functions"):
+    with pytest.raises(
+        ValueError, match=r"functions \(lambda\), and a study does not store those$"
+    ):
         results.replicates(0)
 
 

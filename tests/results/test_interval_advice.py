@@ -49,3 +49,19 @@ def test_a_study_with_matched_nulls_is_not_told_to_add_them():
     assert "spearman is unchecked for: normal, r 0.3, likert 5." in advice
     assert "filter" in advice
     assert "nulls: matched" not in advice
+
+
+def test_the_permutation_test_estimates_pearsons_coefficient():
+    found = run([{"name": "pearson_permutation", "interval": "percentile"}, FISHER]).compare()
+    assert [own.family for own in found.intervals] == [0, 0]
+    assert found.advice[0].startswith("For a 95% interval of the Pearson coefficient")
+
+
+def test_where_no_power_is_compared_the_type_i_error_comes_first():
+    (alone,) = run(["pearson"]).compare().advice
+    assert alone.startswith("The type I error of pearson is under control")
+    first, last = (
+        run(["pearson", "rankit"], scenarios=B | {"r": 0}, replicates=9000).compare().advice
+    )
+    assert first.startswith("The type I error of pearson and rankit")
+    assert "not compared in power" in last

@@ -178,7 +178,7 @@ def test_a_gain_that_excess_size_explains_is_no_gain():
     found = results.compare()
     assert found.pairs[0].mean.value == pytest.approx(0.03, abs=0.01)
     assert (found.recommended, found.standings[0].verdict) == ([], "excess_size")
-    assert "excess size" in advice(results)
+    assert "that is no gain" in advice(results)
 
 
 def test_a_null_with_other_margins_vouches_for_nothing():
@@ -186,7 +186,9 @@ def test_a_null_with_other_margins_vouches_for_nothing():
     changes = {"n": 30, "alpha": 0.005, "replicates": 20_000, "scenarios": [NULL, skewed]}
     found = run(**changes).compare()
     assert [validity.status for validity in found.validity] == ["unknown", "valid"]
-    assert any("size of pearson is unchecked for" in s and "lognorm" in s for s in found.advice)
+    assert any(
+        "type I error of pearson is unchecked for" in s and "lognorm" in s for s in found.advice
+    )
     matched = run(**changes, nulls="matched")
     assert matched.rows[-2]["rate"] == pytest.approx(0.019, abs=0.003)
     assert matched.compare().invalid == ["pearson"]

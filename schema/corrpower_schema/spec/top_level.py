@@ -45,7 +45,7 @@ class StudySpec(Section):
     hypothesis: Annotated[Hypothesis, Choice] = "independence"
     """The null hypothesis, which decides which cells show type I error."""
     nulls: Annotated[Literal["given", "matched"], Choice] = "given"
-    """`matched` adds each scenario's matching null, and the power at a size of exactly alpha."""
+    """`matched` adds each scenario's matching null, and the power at a type I error of alpha."""
     n: Annotated[list[Count], Field(min_length=1, fail_fast=True), _LISTED, _DISTINCT]
     """Sample sizes."""
     tests: Annotated[list[Any], Field(min_length=1, max_length=MAX_TESTS), _LISTED]

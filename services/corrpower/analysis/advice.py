@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
-from corrpower.analysis.validity import LIBERAL
-from corrpower.analysis.verdicts import Standing, Verdicts
+from corrpower.analysis.coverage import coefficient_name
+from corrpower.analysis.validity import LIBERAL, TOO_HIGH
+from corrpower.analysis.verdicts import SMALLEST_GAIN, Standing, Verdicts
 from corrpower_schema.spec.phrases import counted, listed
 
 _SCENARIOS_NAMED = 3
@@ -15,14 +16,15 @@ _ONE_SIDED = {"greater": "lower bound", "less": "upper bound"}
 
 
 def advise(found: Verdicts, data: Snapshot) -> list[str]:
-    choice = _on_choice(found) if found.standings or not found.intervals else ()
     lines = [
         *_on_intervals(found, data),
         *blind_spot(data),
-        *choice,
+        *(_on_choice(found) if found.standings else ()),
         *_on_the_others(found),
         *_on_validity(found, data),
     ]
+    if len(data.tests) > 1 and not (found.standings or found.intervals or found.other_questions):
+        lines.append("The tests are not compared in power: no cell has results on that for all.")
     if found.labelled_by:
         lines.append(
             f"The cells were labelled by corrpower {found.labelled_by}, which took outliers as "
@@ -73,7 +75,7 @@ def _records(standings: Sequence[Standing], found: Verdicts) -> str:
 def _purpose(test: TestInfo) -> str:
     """Advice on one coefficient's interval must not read as advice to estimate another."""
     kind = _ONE_SIDED.get(test.entry.get("alternative", ""), "interval")
-    return f"{kind} of the {test.entry['name'].replace('_', ' ').capitalize()} coefficient"
+    return f"{kind} of the {coefficient_name(test).replace('_', ' ').capitalize()} coefficient"
 
 
 def _on_intervals(found: Verdicts, data: Snapshot) -> Iterator[str]:
@@ -127,9 +129,7 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
         for s in found.with_verdict("no_gain")
         if s.test in found.valid and s.mean_gain.low > 0 and s.worst_loss.low <= found.max_loss
     ]
-    if not found.standings:
-        yield "There is nothing to compare: that takes two tests, and results on their power."
-    elif base in found.invalid and chosen:
+    if base in found.invalid and chosen:
         reason = "No other test is valid" if len(found.valid) == 1 else "No valid test does better"
         yield f"{use} {reason}, and the baseline {base} rejects too often."
     elif base in found.invalid:
@@ -140,7 +140,7 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
     elif base not in found.valid:
         if safest := [loss for loss in found.losses_to_best if loss.test in found.valid]:
             best = min(safest, key=lambda loss: loss.worst_loss.value)
-            yield f"No valid test clearly beats {base}, but its own size is unchecked (see below)."
+            yield f"No valid test clearly beats {base}, but its own type I error is unchecked."
             yield f"Of the tests that are shown to be valid, {best.test} risks the least power."
         else:
             yield "No test can be recommended yet: none is shown to hold its error rate."
@@ -151,7 +151,7 @@ def _on_choice(found: Verdicts) -> Iterator[str]:
     elif slightly_better:
         yield (
             f"{here}, use {listed([*slightly_better, base], 'or')}: {base} has less "
-            f"power{averaged}, but by under 0.01."
+            f"power{averaged}, but by under {SMALLEST_GAIN}."
         )
     else:
         yield f"{here}, stay with {base}: no valid test gains enough at little risk."
@@ -181,13 +181,16 @@ def _on_the_others(found: Verdicts) -> Iterator[str]:
         if undecided := found.with_verdict("undecided"):
             yield f"Too close to call without more replicates: {_records(undecided, found)}."
         if unchecked := found.with_verdict("unchecked"):
-            yield f"Not recommended while their size is unchecked: {_records(unchecked, found)}."
+            yield (
+                "Not recommended while their type I error is unchecked: "
+                f"{_records(unchecked, found)}."
+            )
         if risky := [s for s in found.with_verdict("risky") if s.mean_gain.low > 0]:
             yield f"Better on average, but at a price: {_records(risky, found)}."
         for standing in found.with_verdict("excess_size"):
             yield (
-                f"{standing.test} rejects more often than {found.baseline}, but that is excess "
-                "size and no gain: it also does so where the null hypothesis holds."
+                f"{standing.test} rejects more often than {found.baseline}, but that is no gain: "
+                "it also does so where the null hypothesis holds."
             )
     if found.other_questions:
         yield (
@@ -207,7 +210,7 @@ def _how_to_check(data: Snapshot) -> str:
     else:
         remedy = "the study has all that can be built, but they may need more replicates"
     hidden = " The filter on these results may also hide some." * data.filtered
-    return f"A matching null with enough replicates checks a size; {remedy}.{hidden}"
+    return f"A matching null with enough replicates checks that; {remedy}.{hidden}"
 
 
 def _on_validity(found: Verdicts, data: Snapshot) -> Iterator[str]:
@@ -226,10 +229,13 @@ def _on_validity(found: Verdicts, data: Snapshot) -> Iterator[str]:
     for names, tests in unchecked.items():
         more = len(names) - _SCENARIOS_NAMED
         where = "; ".join(names[:_SCENARIOS_NAMED]) + f"; and {more} more" * (more > 0)
-        yield f"The size of {listed(tests)} is unchecked for: {where or 'this scenario'}."
+        yield f"The type I error of {listed(tests)} is unchecked for: {where or 'this scenario'}."
     if unchecked:
         yield _how_to_check(data)
     if valid := [own.test for own in found.validity if own.status == "valid"]:
-        how = "exact, or not clearly above 1.2 times alpha in a matching null"
-        how = "not clearly above 1.2 times alpha in any null cell" if found.labelled_by else how
-        yield f"The size of {listed(valid)} is {how}."
+        how = f"not clearly above {TOO_HIGH} times alpha"
+        if found.labelled_by:
+            how = f"{how} in any null cell"
+        else:
+            how = f"at most alpha by construction, or {how} in a matching null"
+        yield f"The type I error of {listed(valid)} is under control: it is {how}."

@@ -9,12 +9,11 @@ from corrpower.analysis.coverage import INTERVAL_OPTIONS, coefficient, interval_
 from corrpower.analysis.differences import Difference, PowerCells
 from corrpower.analysis.grid import Grid
 from corrpower.analysis.validity import Sizes
-from corrpower.analysis.verdicts import Standing, Verdict, Verdicts, WrongSign
+from corrpower.analysis.verdicts import SMALLEST_GAIN, Standing, Verdict, Verdicts, WrongSign
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import digest
 
 MAX_LOSS = 0.15
-SMALLEST_GAIN = 0.01
 
 
 def compare(

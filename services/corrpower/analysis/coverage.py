@@ -15,6 +15,7 @@ from corrpower_schema.spec.fields import digest
 
 INTERVAL_OPTIONS = ("interval", "resamples", "max_width")
 _TEST_OPTIONS = ("against", "within", "alternative", "method", "permutations")
+_SAME_COEFFICIENT = {"pearson_permutation": "pearson"}
 
 
 class IntervalStanding(BaseModel):
@@ -31,10 +32,16 @@ class IntervalStanding(BaseModel):
     """Whether it holds, and no other of its family that holds is clearly shorter."""
 
 
+def coefficient_name(test: TestInfo) -> str:
+    name: str = test.entry["name"]
+    return _SAME_COEFFICIENT.get(name, name)
+
+
 def coefficient(test: TestInfo) -> str:
     """The same for all tests that estimate one quantity."""
     others = (*INTERVAL_OPTIONS, *_TEST_OPTIONS)
-    return digest({key: value for key, value in test.entry.items() if key not in others})
+    entry = test.entry | {"name": coefficient_name(test)}
+    return digest({key: value for key, value in entry.items() if key not in others})
 
 
 def interval_standings(grid: Grid) -> list[IntervalStanding]:
@@ -68,14 +75,11 @@ def _standing(grid: Grid, t: int, family: int) -> IntervalStanding:
     misses = np.rint((1 - coverage) * trials)
     fails = bdtrc(misses - 1, trials, min(1, limit)).min() < FALSE_ALARM / len(cells)
     holds = (misses <= limit * trials).all() and wilson(misses, trials)[1].max() <= 2 * grid.alpha
+    holds &= trials.size == len(grid.cells)
     return IntervalStanding(
         test=grid.tests[t],
         family=family,
-        status="fails"
-        if fails
-        else "holds"
-        if holds and trials.size == len(grid.cells)
-        else "unclear",
+        status="fails" if fails else "holds" if holds else "unclear",
         lowest_coverage=coverage.min(),
         cell=grid.cells[cells[coverage.argmin()]].number,
         mean_width=None,

@@ -8,6 +8,7 @@ from corrpower.analysis.coverage import IntervalStanding
 from corrpower.analysis.differences import Best, Difference, Estimate, LossToBest
 from corrpower.analysis.validity import Validity
 
+SMALLEST_GAIN = 0.01
 Verdict = Literal[
     "recommended", "undecided", "outdone", "risky", "no_gain", "excess_size", "unchecked", "invalid"
 ]

@@ -5,7 +5,7 @@ import textwrap
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.differences import Best
 from corrpower.analysis.grid import Grid
-from corrpower.analysis.validity import NullRate
+from corrpower.analysis.validity import LIBERAL, STRINGENT, TOO_HIGH, NullRate
 from corrpower.analysis.verdicts import Verdicts
 from corrpower.presentation.pivot import Table, rounded
 from corrpower.presentation.text import to_text
@@ -16,15 +16,16 @@ _VERDICTS = {
     "outdone": "another does better",
     "risky": "risks too much",
     "no_gain": "no mean gain",
-    "excess_size": "its gain is excess size",
-    "unchecked": "size unchecked",
+    "excess_size": "gains by excess type I error",
+    "unchecked": "type I error unchecked",
     "invalid": "not valid",
 }
 BAND_KEY = (
-    "S: inside Bradley's stringent band (0.9 to 1.1 alpha). L: inside the liberal band (0.5 to 1.5 "
-    "alpha), and L? if it may be inside the stringent one too. x: outside both. ?: too few "
-    "replicates to tell. !: clearly over 1.2 alpha. Judged by 95% intervals. Where a "
-    "one-sided null holds with room to spare, only the upper limits apply."
+    f"S: inside Bradley's stringent band ({STRINGENT[0]} to {STRINGENT[1]} alpha). L: inside the "
+    f"liberal band ({LIBERAL[0]} to {LIBERAL[1]} alpha), and L? if it may be inside the stringent "
+    f"one too. x: outside both. ?: too few replicates to tell. !: clearly over {TOO_HIGH} alpha. "
+    "Judged by 95% intervals. Where a one-sided null holds with room to spare, only the upper "
+    "limits apply."
 )
 
 
@@ -74,7 +75,9 @@ def best_table(comparison: Verdicts) -> Table:
     def names(best: Best) -> str:
         everyone = best.checked and len(best.tests) > 1 and {*best.tests} == {*comparison.valid}
         tests = "all valid tests tie" if everyone else " = ".join(best.tests)
-        return tests if best.checked or comparison.labelled_by else f"{tests} (size unchecked)"
+        return (
+            tests if best.checked or comparison.labelled_by else f"{tests} (type I error unchecked)"
+        )
 
     rows = [[comparison.cells[best.cell], best.rate, names(best)] for best in comparison.best]
     title = (
@@ -94,7 +97,7 @@ def losses_table(comparison: Verdicts) -> Table:
         ]
         for found in sorted(comparison.losses_to_best, key=lambda found: found.worst_loss.value)
     ]
-    header = ["test", "worst loss", "SE", "size", "worst cell"]
+    header = ["test", "worst loss", "SE", "status", "worst cell"]
     return Table("Power against the best valid test of each cell", header, rows, digits=4)
 
 

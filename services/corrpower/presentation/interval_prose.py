@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.validity import FALSE_ALARM, LIBERAL
 from corrpower_schema.spec.literature import (
     BONETT_WRIGHT,
     BRADLEY,
@@ -71,9 +72,10 @@ def interval_measures(data: Snapshot) -> Iterator[str]:
         yield "The interval of a one-sided test was one-sided too, and reached to -1 or 1."
     yield (
         "An interval held its level if in every cell it missed the estimand at a rate of at most "
-        f"1.5 times alpha ({citation(BRADLEY)}), and the 95% interval of that rate ended at or "
-        "below twice alpha. It failed if the rate exceeded 1.5 times alpha in any cell, by a "
-        "one-sided binomial test at the 0.01 level, Bonferroni-corrected for the number of cells."
+        f"{LIBERAL[1]} times alpha ({citation(BRADLEY)}), and the 95% interval of that rate ended "
+        f"at or below twice alpha. It failed if the rate exceeded {LIBERAL[1]} times alpha in any "
+        f"cell, by a one-sided binomial test at the {FALSE_ALARM} level, Bonferroni-corrected for "
+        "the number of cells."
     )
     if len(entries) > 1:
         yield (

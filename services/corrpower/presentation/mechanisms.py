@@ -12,7 +12,7 @@ from corrpower_schema.spec.blocks import choices, factor_levels, scenario_at
 from corrpower_schema.spec.declarations import ScenarioDeclaration
 from corrpower_schema.spec.fields import as_list, describe, digest
 from corrpower_schema.spec.lookup import AnyCatalog
-from corrpower_schema.spec.phrases import counted, listed, plain
+from corrpower_schema.spec.phrases import capitalized, counted, listed, plain
 
 Block = dict[str, Any]
 _STEPS = ("range_restriction", "reliability", "floor", "ceiling", "likert")
@@ -157,6 +157,6 @@ def _crossing(name: str, levels: dict[str, list[str]]) -> Iterator[str]:
         else f"{name} varied one factor."
     )
     for subject, own in varied.items():
-        yield f"{subject[0].upper()}{subject[1:]} was {listed(own, 'or')}."
+        yield f"{capitalized(subject)} was {listed(own, 'or')}."
     if fixed:
         yield f"Throughout, {listed(fixed)}."

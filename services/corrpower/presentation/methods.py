@@ -9,6 +9,7 @@ import numpy as np
 
 from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.validity import FALSE_ALARM, LIBERAL, STRINGENT, TOO_HIGH
 from corrpower.presentation.interval_prose import (
     SOURCES,
     interval_estimands,
@@ -23,7 +24,7 @@ from corrpower_schema.spec.declarations import Samples, TestDeclaration
 from corrpower_schema.spec.fields import describe
 from corrpower_schema.spec.literature import BRADLEY, MORRIS, PHIPSON_SMYTH, WILSON, citation
 from corrpower_schema.spec.lookup import AnyCatalog
-from corrpower_schema.spec.phrases import counted, figure, listed
+from corrpower_schema.spec.phrases import capitalized, counted, figure, listed
 
 _STOPPED = {"cancelled": "was cancelled", "failed": "failed"}
 _SOFTWARE = {"numpy": "NumPy", "scipy": "SciPy", "numba": "Numba", "python": "Python"}
@@ -209,7 +210,7 @@ def _methods(
         options = describe({key: value for key, value in stored.entry.items() if key != "name"})
         text = test.description(samples) if test else f"the test “{stored.entry['name']}”"
         text += f" ({options})" if options and not test else ""
-        yield f"{text[0].upper()}{text[1:]} [{stored.label}]."
+        yield f"{capitalized(text)} [{stored.label}]."
     if any(map(_has_covariates, data.entries.values())):
         yield (
             "Where there were k covariates, each coefficient was the partial one: the correlation "
@@ -251,7 +252,7 @@ def _measures(data: Snapshot) -> Iterator[str]:
         yield (
             "Size-adjusted power is the power at the cut-off that gave a type I error rate of "
             "alpha in the matching null; its standard error allows for both cells. A test whose "
-            "size was exact there was not adjusted."
+            "rate there was at most alpha by construction was not adjusted."
         )
     if (done := data.totals["replicates"]).any() and data.spec.get("precision"):
         largest = math.ceil(np.nanmax(data.columns()["mcse"]) * 1e4) / 1e4
@@ -270,21 +271,22 @@ def _measures(data: Snapshot) -> Iterator[str]:
 def _validity(data: Snapshot) -> Iterator[str]:
     if data.truths["null_holds"].any():
         yield (
-            "Type I error rates were judged by the liberal (0.5 to 1.5 times alpha) and stringent "
-            f"(0.9 to 1.1 times alpha) criteria of robustness ({citation(BRADLEY)}). A test was "
-            "set aside if its rate exceeded 1.2 times alpha in any null cell, by a one-sided "
-            "binomial test at the 0.01 level, Bonferroni-corrected for the number of null cells."
+            f"Type I error rates were judged by the liberal ({LIBERAL[0]} to {LIBERAL[1]} times "
+            f"alpha) and stringent ({STRINGENT[0]} to {STRINGENT[1]} times alpha) criteria of "
+            f"robustness ({citation(BRADLEY)}). A test was set aside if its rate exceeded "
+            f"{TOO_HIGH} times alpha in any null cell, by a one-sided binomial test at the "
+            f"{FALSE_ALARM} level, Bonferroni-corrected for the number of null cells."
         )
     if not data.first_engine:
         if (data.truths["null_holds"] & ~data.truths["on_edge"]).any():
             yield "Away from the boundary of the null hypothesis, only the upper limits applied."
         yield (
-            "A test counted as valid for a scenario only if its size there was at most alpha by "
-            "construction, or if the 95% interval of its rate in a matching null ended at or below "
-            "1.5 times alpha; otherwise its size was unchecked."
+            "A test counted as valid for a scenario only if its type I error rate there was at "
+            "most alpha by construction, or if the 95% interval of that rate in a matching null "
+            f"ended at or below {LIBERAL[1]} times alpha; otherwise the rate was unchecked."
         )
         if len(data.tests) > 1:
-            yield "Power that a size above alpha explained did not count as a gain."
+            yield "Power that a type I error rate above alpha explained did not count as a gain."
 
 
 def _software(data: Snapshot) -> str:

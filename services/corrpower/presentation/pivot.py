@@ -256,8 +256,8 @@ def notes(rows: list[Row]) -> Iterator[str]:
     if adjusted := _adjusted(rows):
         error = _bound(adjusted, "adjusted_mcse")
         yield (
-            "Size-adjusted power is at the cut-off that gives size alpha in the matching null (a "
-            f"dash if there is none); its standard errors are at most {error}."
+            "Size-adjusted power is at the cut-off that gives a type I error of alpha in the "
+            f"matching null (a dash if there is none); its standard errors are at most {error}."
         )
     if intervals:
         yield (

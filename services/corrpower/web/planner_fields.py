@@ -7,6 +7,7 @@ from functools import cache
 from corrpower.solving.goal import Goal
 from corrpower.web.key_help import topic
 from corrpower_schema.spec.fields import Section
+from corrpower_schema.spec.phrases import capitalized
 from corrpower_schema.spec.top_level import StudySpec
 from corrpower_worker.catalog import catalog
 from corrpower_worker.scenarios.bivariate import Bivariate
@@ -49,10 +50,6 @@ def _declared(section: type[Section], name: str) -> str:
 def _rare(label: str, section: type[Section], name: str, **when: str) -> Field:
     default, only = section.model_fields[name].default, {k: v.split() for k, v in when.items()}
     return Field(label, default or 0, _declared(section, name), when=only, rare=True)
-
-
-def capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 @cache

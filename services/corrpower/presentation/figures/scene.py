@@ -136,7 +136,8 @@ class Scene:
     def label(self, t: int) -> str:
         test = self.grid.tests[t]
         status = next(found.status for found in self.comparison.validity if found.test == test)
-        return test + {"invalid": " (not valid)", "unknown": " (size unchecked)"}.get(status, "")
+        remarks = {"invalid": " (not valid)", "unknown": " (type I error unchecked)"}
+        return test + remarks.get(status, "")
 
     def with_power(self) -> Self:
         null = self.grid.null[:, self.tests]
