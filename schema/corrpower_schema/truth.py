@@ -63,7 +63,3 @@ class Truth(NamedTuple):
     """Names the matching null. A cell on the edge with this key and n shows the size there."""
     value: float | None = None
     """The test's own coefficient in the target population, if it has an interval."""
-
-    @property
-    def kind(self) -> Kind:
-        return "type_i_error" if self.null_holds else "power"

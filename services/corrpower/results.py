@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from corrpower.aggregator.design import Where
 from corrpower.aggregator.snapshot import Row, Snapshot, check_rows
-from corrpower.presentation import exports, pivot
+from corrpower.presentation import exports, footnotes, pivot
 from corrpower.presentation.text import to_text
 from corrpower_schema.errors import InputError
 from corrpower_schema.spec.fields import as_list, digest, match_name
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from corrpower_worker.catalog import FullCatalog
 
 Names = str | Sequence[str]
-FORMATS = ("table", "csv", "json", "markdown", "latex", "html", "xlsx")
+_TEXT_FORMATS = ("table", "csv", "json", "markdown", "latex", "html")
 _P_VALUES_DRAWN = 1000
 
 
@@ -75,22 +75,20 @@ class Results:
 
         CSV has one line for each cell, test and alpha, unless `rows` or `columns` are chosen.
         """
-        format = match_name(format, FORMATS[:-1], "format")
+        format = match_name(format, _TEXT_FORMATS, "format")
         chosen, down, across = self.snapshot.rows(where), as_list(rows), as_list(columns)
         if format == "json":
             return json.dumps(chosen) + "\n"
         if format == "csv" and not (down or across):
-            return exports.to_csv(pivot.records_table("", chosen))
+            return exports.to_csv(pivot.records_table(chosen))
         if format == "csv":
             placed = [name.strip().lower() for name in down + across]
             down = [name for name in ("kind", "alpha") if name not in placed] + down
             return exports.to_csv(
                 *pivot.rate_tables(chosen, self.snapshot.dimensions, down, across, numbers=True)
             )
-        arranged, notes = (
-            pivot.rate_tables(chosen, self.snapshot.dimensions, down, across),
-            list(pivot.notes(chosen)),
-        )
+        arranged = pivot.rate_tables(chosen, self.snapshot.dimensions, down, across)
+        notes = list(footnotes.notes(chosen))
         if format == "html":
             from corrpower.presentation.pages import render
 
@@ -109,7 +107,7 @@ class Results:
             chosen, self.snapshot.dimensions, as_list(rows), as_list(columns), numbers=True
         )
         return exports.to_xlsx(
-            arranged, [self._credit, *pivot.notes(chosen)], pivot.records_table("", chosen)
+            arranged, [self._credit, *footnotes.notes(chosen)], pivot.records_table(chosen)
         )
 
     def compare(

@@ -1,14 +1,17 @@
 """The package's public names, and the names of its modules."""
 
 import inspect
+import threading
 import typing
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from importlib.metadata import version
 from pathlib import Path
 
 import matplotlib.figure
 import pandas
+import pytest
 
 import corrpower
 from corrpower_schema import errors
@@ -55,3 +58,13 @@ def test_no_two_modules_share_a_name():
     paths = [p for part in ("schema", "worker", "services") for p in (root / part).rglob("*.py")]
     names = Counter(path.parent.name if path.stem == "__init__" else path.stem for path in paths)
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_another_web_server_is_not_taken_for_the_service(tmp_path):
+    (tmp_path / "studies").write_text("Our studies")
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        client = corrpower.Client(f"http://127.0.0.1:{server.server_port}")
+        with client, pytest.raises(corrpower.InputError, match="no corrpower service"):
+            client.list()

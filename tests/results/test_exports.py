@@ -14,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import corrpower
-from corrpower.presentation import exports, layout, pivot
+from corrpower.presentation import exports, footnotes, layout, pivot
 from corrpower.presentation.canvas import to_bytes
 from corrpower.presentation.figures import Scene
 from tests.support.service import cli
@@ -169,7 +169,7 @@ def test_wrong_signs_are_marked_and_adjusted_power_has_its_tables_in_every_forma
     for text in [*texts, results.report()]:
         text = text.replace(r"\dag{}", pivot.MARK)
         assert set(re.findall(pivot.MARK + r"([\d.]+)", text)) == {marked}
-        assert pivot.WRONG_SIGNS in text
+        assert footnotes.WRONG_SIGNS in text
         assert pivot.rounded(adjusted) in text.split("Size-adjusted power at alpha 0.05")[1]
     assert results.table("csv", columns="test").endswith(f",{adjusted}\n")
     sheets = openpyxl.load_workbook(io.BytesIO(results.to_xlsx())).worksheets

@@ -99,7 +99,7 @@ def test_truths_agree_with_a_large_sample(tmp_path_factory, block, hypothesis):
         side = SIDES[test["alternative"]]
         assert truth.direction * sign >= 0, test
         if sign:
-            assert truth.kind == ("type_i_error" if side == -sign else "power"), test
+            assert truth.null_holds == (side == -sign), test
             assert not truth.on_edge, test
         elif hypothesis == "independence" and not side:
             assert truth.null_holds == independent, test

@@ -108,7 +108,7 @@ RARE = {"x": [0.99, 0.01], "y": [0.99, 0.01]}
 def test_heavy_tails_and_rare_categories_are_power_with_their_correlation(options, expected):
     (cell,) = study_of(spec(n=50_000, tests="pearson", scenarios=B | options)).cells
     assert cell.population_r == pytest.approx(expected, abs=0.001)
-    assert (cell.truths[0].kind, cell.truths[0].direction) == ("power", np.sign(options["rho"]))
+    assert (cell.truths[0].null_holds, cell.truths[0].direction) == (False, np.sign(options["rho"]))
 
 
 class EllipticalT(Scenario):
@@ -133,8 +133,8 @@ def test_a_plugins_correlation_is_zero_within_its_own_error():
     with Studies(Settings(), catalog=ours) as studies:
         null, weak = studies.prepare(document)[0].cells
     assert (null.population_r, weak.population_r) == (0, pytest.approx(-0.03, abs=0.001))
-    assert [(t.kind, t.direction) for t in null.truths] == [("type_i_error", 0)] * 2
-    assert [(t.kind, t.direction) for t in weak.truths] == [("power", -1)] * 2
+    assert [(t.null_holds, t.direction) for t in null.truths] == [(True, 0)] * 2
+    assert [(t.null_holds, t.direction) for t in weak.truths] == [(False, -1)] * 2
 
 
 def test_a_one_sided_null_holds_on_the_other_side_and_a_low_rate_is_right_there():
@@ -148,7 +148,7 @@ def test_a_one_sided_null_holds_on_the_other_side_and_a_low_rate_is_right_there(
 def test_a_range_in_which_the_signal_is_constant_is_a_null():
     step = {"model": "signal_noise", "relationship": "x>0", "strength": 0.5}
     cells = study_of(spec(n=9, scenarios=step | {"range_restriction": [0.3, 0.6]})).cells
-    assert [cell.truths[0].kind for cell in cells] == ["type_i_error", "power"]
+    assert [cell.truths[0].null_holds for cell in cells] == [True, False]
 
 
 def test_the_advice_does_not_depend_on_who_is_the_baseline():

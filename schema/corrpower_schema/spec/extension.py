@@ -7,7 +7,10 @@ from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.study import Study, resolve_study
 
 _ADDED_TO = ("n", "alpha", "tests", "scenarios")
-_FIXED = ("seed", "permutations", "resampling_risk", "hypothesis", "nulls")
+_FIXED = dict.fromkeys(
+    ("seed", "permutations", "resampling_risk", "hypothesis", "nulls"),
+    "earlier counts would not stand",
+) | {"precision": "it decides where every rate stops"}
 
 
 def extend_study(earlier: Study, addition: object, catalog: AnyCatalog, limits: Limits) -> Study:
@@ -15,19 +18,10 @@ def extend_study(earlier: Study, addition: object, catalog: AnyCatalog, limits: 
     old = earlier.spec.model_dump()
     # Read on its own first, so that a mistake is reported at its place in the addition.
     new = resolve_study(old | canonical_keys(addition), catalog, limits).spec.model_dump()
-    for key in _FIXED:
+    for key, reason in _FIXED.items():
         if new[key] != old[key]:
-            raise InputError(
-                "an extension cannot change this, because earlier counts would not stand; "
-                "leave it out, or submit a new study",
-                key,
-            )
-    if new["precision"] != old["precision"]:
-        raise InputError(
-            "an extension cannot change this, because it decides where every rate stops; "
-            "leave it out, or submit a new study",
-            "precision",
-        )
+            advice = "leave it out, or submit a new study"
+            raise InputError(f"an extension cannot change this, because {reason}; {advice}", key)
     if new["replicates"] < old["replicates"]:
         raise InputError(
             f"the study has {old['replicates']:,} already; give the new total", "replicates"

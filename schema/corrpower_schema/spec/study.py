@@ -15,6 +15,7 @@ from corrpower_schema.spec.blocks import canonical_block, check_labels, expand, 
 from corrpower_schema.spec.cells import Cell, cells_of, matching_null
 from corrpower_schema.spec.declarations import ScenarioDeclaration, TestDeclaration
 from corrpower_schema.spec.fields import (
+    MAX_PROBLEMS,
     canonical_keys,
     describe,
     digest,
@@ -193,7 +194,7 @@ def _each(key: str, entries: Sequence[Any], read: Callable[[Any], T]) -> list[T]
             results.append(read(entry))
         except InputError as error:
             problems += error.within(key, index).problems
-            if len(problems) >= 20:
+            if len(problems) >= MAX_PROBLEMS:
                 break
     if problems:
         raise InputError(problems)

@@ -17,7 +17,7 @@ NUMBERS = _DECIMAL, _OTHER_BASE
 Lines = dict[int, dict[Any, int]]
 """By the id of a list or dict, then by index or key: the line, if it is not its parent's."""
 
-_TOO_DEEP = f"the spec is nested more than {MAX_DEPTH} levels deep"
+TOO_DEEP = f"the spec is nested more than {MAX_DEPTH} levels deep"
 _WORDS = {
     spelling(word): value
     for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
@@ -64,7 +64,7 @@ class Reader:
             quoted = event.style or (event.tag or "").endswith("str")
             value = event.value if quoted else _scalar(event.value)
         elif depth >= MAX_DEPTH:
-            raise _at(event, _TOO_DEEP)
+            raise _at(event, TOO_DEEP)
         else:
             self._size += 1
             self.brackets += [event] * event.flow_style
@@ -178,7 +178,7 @@ def syntax_problem(error: Any, lines: Sequence[str], brackets: Sequence[Any]) ->
         return len(lines[number]) - len(lines[number].lstrip()) if number < len(lines) else 0
 
     if "nesting" in error.problem:
-        return Problem(_TOO_DEEP, line=stumbled + 1)
+        return Problem(TOO_DEEP, line=stumbled + 1)
     if "quoted scalar" in (error.context or "") and "escape" not in error.problem:
         return Problem("a quotation mark is never closed", line=began + 1)
     for opening in reversed(brackets):

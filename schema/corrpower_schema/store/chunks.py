@@ -113,7 +113,7 @@ def claim(
     )
     known = {test: Truth(*fields) for test, *fields in stored}
     seed, risk = worklist["seed"], worklist["resampling_risk"]
-    code, adjusts = worklist.get("code", {}), worklist["adjusts"]
+    code, adjusts = worklist["code"], worklist["adjusts"]
     return Work(seed, risk, scenario, n, chunk.start, chunk.stop, assignments, known, code, adjusts)
 
 

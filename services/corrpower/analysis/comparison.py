@@ -22,13 +22,11 @@ def compare(
     alpha: float | None = None,
     max_loss: float | None = None,
 ) -> Verdicts:
-    """The baseline is `pearson` if the study has it, and otherwise its first test."""
     max_loss = MAX_LOSS if max_loss is None else max_loss
     if not 0 <= max_loss <= 1:
         raise InputError(f"must be from 0 to 1, got {max_loss}", "max_loss")
-    whole, pearson = Grid(snapshot, alpha), snapshot.full_label("pearson")
-    named = baseline or (pearson if pearson in whole.tests else whole.tests[0])
-    chosen = snapshot.tests[whole.test_index(named)]
+    whole = Grid(snapshot, alpha)
+    chosen = baseline_of(whole, baseline)
     rivals = _rivals(snapshot, chosen)
     grid = (
         whole if len(rivals) == len(whole.tests) else Grid(snapshot.only({"test": rivals}), alpha)
@@ -77,6 +75,13 @@ def compare(
     )
     verdicts.advice = advise(verdicts, snapshot)
     return verdicts
+
+
+def baseline_of(grid: Grid, named: str | None) -> TestInfo:
+    """By default `pearson` if the study has it, and otherwise its first test."""
+    pearson = grid.snapshot.full_label("pearson")
+    named = named or (pearson if pearson in grid.tests else grid.tests[0])
+    return grid.snapshot.tests[grid.test_index(named)]
 
 
 def _null(snapshot: Snapshot, test: TestInfo) -> object:

@@ -24,7 +24,7 @@ TABLES = {
 IMAGES = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     content: bytes
     media_type: str = "application/json"
     headers: dict[str, str] | None = None
@@ -38,28 +38,28 @@ def with_spec(
     return operation(studies, *before, document, **options)
 
 
-def as_json(studies: Studies, operation: Callable[..., Any], *arguments: Any) -> Answer:
-    return Answer(to_json(operation(studies, *arguments), inf_nan_mode="null"))
+def as_json(studies: Studies, operation: Callable[..., Any], *arguments: Any) -> Reply:
+    return Reply(to_json(operation(studies, *arguments), inf_nan_mode="null"))
 
 
 def distributions(studies: Studies, study_id: str, where: Where) -> list[dict[str, Any]]:
     return studies.distributions(study_id, where).distribution_rows()
 
 
-def table(studies: Studies, study_id: str, where: Where, format: str, **layout: Any) -> Answer:
+def table(studies: Studies, study_id: str, where: Where, format: str, **layout: Any) -> Reply:
     found = Results(studies.snapshot(study_id, where, (), "download"))
     media, suffix = TABLES[format]
     headers = {"Corrpower-Partial": str(found.partial).lower()}
     if suffix:
         headers |= _saved_as(found, f".{suffix}", "attachment")
     if format == "xlsx":
-        return Answer(found.to_xlsx(**layout), media, headers)
-    return Answer(found.table(format, **layout).encode(), media, headers)
+        return Reply(found.to_xlsx(**layout), media, headers)
+    return Reply(found.table(format, **layout).encode(), media, headers)
 
 
-def report(studies: Studies, study_id: str, **options: Any) -> Answer:
+def report(studies: Studies, study_id: str, **options: Any) -> Reply:
     found = studies.for_report(study_id)
-    return Answer(found.report(**options).encode(), "text/html", _saved_as(found, ".html"))
+    return Reply(found.report(**options).encode(), "text/html", _saved_as(found, ".html"))
 
 
 def figure(
@@ -71,12 +71,12 @@ def figure(
     baseline: str | None,
     alpha: float | None,
     x: str | None,
-) -> Answer:
+) -> Reply:
     from corrpower.presentation.canvas import to_bytes
 
     found = studies.for_figure(study_id, name, where, alpha)
     drawn = found.plot(name, where=where, baseline=baseline, x=x)
-    return Answer(to_bytes(drawn, format), IMAGES[format], _saved_as(found, f".{format}"))
+    return Reply(to_bytes(drawn, format), IMAGES[format], _saved_as(found, f".{format}"))
 
 
 def _saved_as(found: Results, ending: str, disposition: str = "inline") -> dict[str, str]:

@@ -11,11 +11,12 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from corrpower.api import access
+from corrpower.operations.client import INPUT_ERRORS
 from corrpower_schema import errors
 
 log = logging.getLogger(__name__)
 
-_CODES = {errors.UnknownStudyError: 404, errors.ConflictError: 409, errors.TooLargeError: 413}
+_CODES = {kind: code for code, kind in INPUT_ERRORS.items()}
 
 
 class Failure(BaseModel):

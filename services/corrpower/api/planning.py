@@ -1,12 +1,12 @@
 """The routes of searches."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from corrpower.api import access
 from corrpower.api.answers import with_spec
-from corrpower.api.managing import FAILURES, Service, Spec, in_lane, spec_body
+from corrpower.api.routing import FAILURES, Service, Spec, in_lane, spec_body
 from corrpower.operations.local import Studies
 from corrpower.solving.goal import Goal, SearchStatus
 
@@ -18,8 +18,7 @@ async def start(
     request: Request, spec: Spec, goal: Annotated[Goal, Query()], response: Response
 ) -> SearchStatus:
     """Seeks n, or the smallest r, for each scenario and test. The same question is sought once."""
-    options: dict[str, Any] = {"goal": goal}
-    status: SearchStatus = await in_lane(request, with_spec, Studies.start_search, spec, **options)
+    status: SearchStatus = await in_lane(request, with_spec, Studies.start_search, spec, goal=goal)
     response.headers["Location"] = access.url(request, f"/searches/{status.id}")
     return status
 

@@ -10,12 +10,12 @@ from fastapi.responses import StreamingResponse
 
 from corrpower.aggregator.snapshot import DETAILS, Detail, Snapshot, View
 from corrpower.api import answers
-from corrpower.api.answers import IMAGES, TABLES, Answer, as_json
-from corrpower.api.managing import FAILURES, in_lane
+from corrpower.api.answers import IMAGES, TABLES, Reply, as_json
+from corrpower.api.routing import FAILURES, in_lane
+from corrpower.inputs.filters import read_filters, read_names
 from corrpower.operations.local import Studies
 from corrpower.operations.sample import Sample
 from corrpower.presentation.findings import Comparison
-from corrpower.presentation.pivot import read_filters, read_names
 
 router = APIRouter(prefix="/studies/{study_id}", responses=FAILURES)
 
@@ -29,7 +29,7 @@ def _media(*types: str) -> dict[int | str, dict[str, Any]]:
 
 
 async def _answer(
-    request: Request, make: Callable[..., Answer], *arguments: Any, **options: Any
+    request: Request, make: Callable[..., Reply], *arguments: Any, **options: Any
 ) -> Response:
     content, media, headers = await in_lane(request, make, *arguments, **options)
     if len(content) <= _BLOCK:

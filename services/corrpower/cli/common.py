@@ -1,5 +1,6 @@
 """Arguments and output that several commands share."""
 
+import json
 import os
 import shutil
 import sys
@@ -13,10 +14,14 @@ import typer
 from corrpower_schema.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from corrpower.aggregator.snapshot import Row
     from corrpower.operations.protocol import Operations
     from corrpower.results import Results
     from corrpower_schema.settings import Settings
 
+PARTIAL = "These results are partial: the study is unfinished."
 _SUFFIXES = {".md": "markdown", ".tex": "latex"} | {
     f".{s}": s for s in ("csv", "json", "html", "xlsx")
 }
@@ -39,10 +44,9 @@ def _drawable(path: Path | None) -> Path | None:
     return _writable(path)
 
 
-def figure_option(what: str) -> object:
-    return typer.Option(
-        help=f"Save {what}: .svg, .pdf or .png.", dir_okay=False, callback=_drawable
-    )
+def figure_option(what: str, *names: str) -> object:
+    help = f"Save {what}: .svg, .pdf or .png."
+    return typer.Option(*names, help=help, dir_okay=False, callback=_drawable)
 
 
 Spec = Annotated[
@@ -85,6 +89,21 @@ def emit(content: str | bytes, output: Path | None = None) -> None:
         sys.stdout.buffer.write(data)
 
 
+def emit_records(records: "list[Row]", as_json: bool, output: Path | None = None) -> None:
+    from corrpower.presentation import exports, pivot
+
+    emit(
+        json.dumps(records) + "\n" if as_json else exports.to_csv(pivot.records_table(records)),
+        output,
+    )
+
+
+def emit_figure(figure: "Figure", output: Path) -> None:
+    from corrpower.presentation.canvas import to_bytes
+
+    emit(to_bytes(figure, output.suffix.lstrip(".")), output)
+
+
 def terminal_width() -> int | None:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
@@ -125,7 +144,7 @@ def print_results(
     rows: str = "",
     columns: str = "",
 ) -> None:
-    from corrpower.presentation.pivot import read_names
+    from corrpower.inputs.filters import read_names
 
     down, across = read_names(rows), read_names(columns)
     if format == "xlsx":
@@ -134,4 +153,4 @@ def print_results(
         width = None if output else terminal_width()
         emit(results.table(format, rows=down, columns=across, width=width), output)
     if results.partial and format in ("csv", "json"):
-        say("These results are partial: the study is unfinished.")
+        say(PARTIAL)

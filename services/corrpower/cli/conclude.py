@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from corrpower.cli.common import (
+    PARTIAL,
     Filters,
     Output,
     PlainFormat,
@@ -13,12 +14,16 @@ from corrpower.cli.common import (
     TableFormat,
     connect,
     emit,
+    emit_figure,
+    emit_records,
+    figure_option,
     file_option,
     print_results,
     say,
     table_format,
     terminal_width,
 )
+from corrpower_schema.errors import InputError
 
 commands = typer.Typer()
 
@@ -38,7 +43,7 @@ def table(
     output: Output = None,
 ) -> None:
     """Print or export a study's results, also while it runs."""
-    from corrpower.presentation.pivot import read_filters
+    from corrpower.inputs.filters import read_filters
 
     with connect() as studies:
         results = studies.results(study_id, read_filters(where or []), details=())
@@ -69,10 +74,7 @@ def compare(
 @commands.command()
 def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
     """Summarize the coefficients' sampling distributions. JSON holds the histograms too."""
-    import json
-
-    from corrpower.presentation import exports, findings, pivot, text
-    from corrpower_schema.errors import InputError
+    from corrpower.presentation import findings, text
 
     with connect() as studies:
         data = studies.distributions(study_id)
@@ -80,13 +82,12 @@ def distributions(study_id: StudyId, format: PlainFormat = "table") -> None:
         raise InputError("the study has no results yet for a test with a bounded coefficient")
     if format == "table":
         emit(text.to_text(findings.distribution_tables(data), width=terminal_width()) + "\n")
-    elif format == "json":
-        emit(json.dumps(rows) + "\n")
     else:
-        flat = [{k: v for k, v in row.items() if k not in ("range", "histogram")} for row in rows]
-        emit(exports.to_csv(pivot.records_table("", flat)))
+        nested = () if format == "json" else ("range", "histogram")
+        kept = [{k: v for k, v in row.items() if k not in nested} for row in rows]
+        emit_records(kept, format == "json")
     if data.partial:
-        say("These results are partial: the study is unfinished.")
+        say(PARTIAL)
 
 
 @commands.command()
@@ -106,7 +107,7 @@ def report(
 @commands.command()
 def plot(
     study_id: StudyId,
-    output: Annotated[Path, file_option("--output", "-o", help="An .svg, .pdf or .png file.")],
+    output: Annotated[Path, figure_option("the figure", "--output", "-o")],
     figure: Annotated[
         str,
         typer.Option(
@@ -122,14 +123,13 @@ def plot(
     alpha: Alpha = None,
 ) -> None:
     """Save one of a study's figures."""
-    from corrpower.presentation.canvas import to_bytes
-    from corrpower.presentation.pivot import read_filters
+    from corrpower.inputs.filters import read_filters
 
     with connect() as studies:
         filters = read_filters(where or [])
         results = studies.for_figure(study_id, figure, filters, alpha)
         drawn = results.plot(figure, where=filters, baseline=baseline, x=x)
-    emit(to_bytes(drawn, output.suffix.lstrip(".")), output)
+    emit_figure(drawn, output)
 
 
 @commands.command()
@@ -145,18 +145,13 @@ def replicates(
     output: Output = None,
 ) -> None:
     """Compute a cell's replicates again here, and print each one's statistic, p and interval."""
-    import json
-
-    from corrpower.presentation import exports, pivot
-    from corrpower_schema.errors import InputError
+    from corrpower.inputs.filters import read_filters
 
     if (chosen := table_format(format, output)) not in ("table", "csv", "json"):
         raise InputError(f"replicates come as csv or json, not {chosen}")
     with connect() as studies:
-        results = studies.results(study_id, pivot.read_filters(where or []), details=())
-    rows = results.replicate_rows(cell, first)
-    table = pivot.records_table("", rows)
-    emit(json.dumps(rows) + "\n" if chosen == "json" else exports.to_csv(table), output)
+        results = studies.results(study_id, read_filters(where or []), details=())
+    emit_records(results.replicate_rows(cell, first), chosen == "json", output)
 
 
 @commands.command()

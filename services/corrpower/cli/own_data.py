@@ -1,12 +1,19 @@
 """The command that tests a researcher's own data."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from corrpower.cli.common import PlainFormat, emit, figure_option, say, settings
+from corrpower.cli.common import (
+    PlainFormat,
+    emit,
+    emit_figure,
+    emit_records,
+    figure_option,
+    say,
+    settings,
+)
 from corrpower_schema.errors import InputError
 
 commands = typer.Typer()
@@ -60,26 +67,17 @@ def analyze(
         raise InputError("it shows one pair; give one --x and one --y", "--plot")
     if plot and given:
         raise InputError("a scatter plot does not control for covariates; omit --given", "--plot")
-    reading = Reading.parse(
-        {
-            "missing": missing,
-            "levels": levels,
-            "sheet": sheet,
-            "encoding": encoding,
-            "decimal": decimal,
-        }
-    )
+    said = {"missing": missing, "levels": levels, "sheet": sheet, "encoding": encoding}
+    reading = Reading.parse(said | {"decimal": decimal})
     entries = tests and _entries(tests)
     found = analyze_with(file, x, y, reading, entries, permutations, seed, alpha, given or ())
     say("\n".join(found.notes))
-    if format == "csv":
-        emit(found.to_csv())
+    if format == "table":
+        emit(found.text() + "\n")
     else:
-        emit(f"{json.dumps(found.rows) if format == 'json' else found.text()}\n")
+        emit_records(found.rows, format == "json")
     if plot:
-        from corrpower.presentation.canvas import to_bytes
-
-        emit(to_bytes(found.plot(), plot.suffix.lstrip(".")), plot)
+        emit_figure(found.plot(), plot)
 
 
 def _entries(written: list[str]) -> list[Any]:

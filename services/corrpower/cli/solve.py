@@ -1,6 +1,5 @@
 """The command that plans a study."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,6 +12,8 @@ from corrpower.cli.common import (
     Seed,
     Workers,
     emit,
+    emit_figure,
+    emit_records,
     figure_option,
     file_option,
     interruptible,
@@ -77,11 +78,9 @@ def solve(
     if format == "table":
         emit(found.text(min(terminal_width() or 0, 100)) + "\n")
     else:
-        emit(found.to_csv() if format == "csv" else json.dumps(found.rows) + "\n")
+        emit_records(found.rows, format == "json")
     if report:
         emit(found.report(), report)
     if plot:
-        from corrpower.presentation.canvas import to_bytes
-
-        emit(to_bytes(found.plot(), plot.suffix.lstrip(".")), plot)
+        emit_figure(found.plot(), plot)
     return None

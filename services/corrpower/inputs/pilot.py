@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from corrpower_schema.errors import InputError, Place
 from corrpower_schema.settings import MAX_PILOT_VALUES
 from corrpower_schema.spec.fields import Section, Text, canonical
-from corrpower_schema.spec.syntax import MAX_DEPTH
+from corrpower_schema.spec.syntax import MAX_DEPTH, TOO_DEEP
 
 if TYPE_CHECKING:
     from corrpower.inputs.formats import File
@@ -34,7 +34,7 @@ def with_pilot_values(spec: Any, folder: Path) -> Any:
 
     def replaced(data: Any, place: Place) -> Any:
         if len(place) > MAX_DEPTH:
-            raise InputError(f"the spec is nested more than {MAX_DEPTH} levels deep")
+            raise InputError(TOO_DEEP)
         if isinstance(data, list | tuple):
             return [replaced(item, (*place, i)) for i, item in enumerate(data)]
         if not isinstance(data, Mapping):

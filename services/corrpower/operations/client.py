@@ -25,7 +25,7 @@ from corrpower_schema.status import StudyPage, StudyStatus
 # Costly requests take turns, so the wait for one may be that for many.
 _IN_TURN = httpx.Timeout(1800, connect=5)
 _JSON = {"Content-Type": "application/json"}
-_INPUT_ERRORS = {
+INPUT_ERRORS = {
     404: errors.UnknownStudyError,
     409: errors.ConflictError,
     413: errors.TooLargeError,
@@ -81,25 +81,21 @@ class Client(Operations):
         quick: bool = False,
     ) -> Check:
         path = f"/check?quick={quick}"
-        return Check(
-            **self._send_spec(path, spec, {}, replicates=replicates, precision=precision).json()
-        )
+        return Check(**self._send_spec(path, spec, {}, replicates=replicates, precision=precision))
 
     def submit(self, spec: SpecSource, idempotency_key: str | None = None) -> StudyStatus:
-        headers = {
-            "Idempotency-Key": _header(idempotency_key or str(uuid.uuid4()), "idempotency_key")
-        }
-        return StudyStatus(**self._send_spec("/studies", spec, headers).json())
+        key = _header(idempotency_key or str(uuid.uuid4()), "idempotency_key")
+        return StudyStatus(**self._send_spec("/studies", spec, {"Idempotency-Key": key}))
 
     def status(self, study_id: str) -> StudyStatus:
-        return StudyStatus(**self._request("GET", _path(study_id)).json())
+        return StudyStatus(**self._request("GET", _path(study_id)))
 
     def attend(self, study_id: str, watch: Watcher) -> StudyStatus:
         return self.status(study_id)
 
     def list(self, limit: int = 20, offset: int = 0) -> StudyPage:
         page = {"limit": limit, "offset": offset}
-        return StudyPage(**self._request("GET", "/studies", params=page).json())
+        return StudyPage(**self._request("GET", "/studies", params=page))
 
     def snapshot(
         self,
@@ -109,37 +105,31 @@ class Client(Operations):
         view: View | None = None,
     ) -> Snapshot:
         body = _json({"where": where or {}, "details": as_list(details), "view": view})
-        answer = self._request(
-            "POST", _path(study_id, "/snapshot"), content=body, headers=_JSON, timeout=_IN_TURN
-        )
-        return Snapshot(**answer.json())
+        options = {"content": body, "headers": _JSON, "timeout": _IN_TURN}
+        return Snapshot(**self._request("POST", _path(study_id, "/snapshot"), **options))
 
     def sample(self, study_id: str, cell: int, replicate: int) -> Sample:
-        which = {"cell": cell, "replicate": replicate}
-        return Sample(
-            **self._request(
-                "GET", _path(study_id, "/sample"), params=which, timeout=_IN_TURN
-            ).json()
-        )
+        options = {"params": {"cell": cell, "replicate": replicate}, "timeout": _IN_TURN}
+        return Sample(**self._request("GET", _path(study_id, "/sample"), **options))
 
     def cancel(self, study_id: str) -> StudyStatus:
-        return StudyStatus(**self._request("POST", _path(study_id, "/cancel")).json())
+        return StudyStatus(**self._request("POST", _path(study_id, "/cancel")))
 
     def retry(self, study_id: str) -> StudyStatus:
-        return StudyStatus(**self._request("POST", _path(study_id, "/retry")).json())
+        return StudyStatus(**self._request("POST", _path(study_id, "/retry")))
 
     def extend(self, study_id: str, addition: SpecSource) -> StudyStatus:
-        return StudyStatus(**self._send_spec(_path(study_id, "/extend"), addition, {}).json())
+        return StudyStatus(**self._send_spec(_path(study_id, "/extend"), addition, {}))
 
     def delete(self, study_id: str) -> None:
         self._request("DELETE", _path(study_id))
 
     def start_search(self, spec: SpecSource, goal: Goal, **overrides: object) -> SearchStatus:
         path = f"/searches?{urlencode(goal.model_dump(exclude_none=True))}"
-        return SearchStatus(**self._send_spec(path, spec, {}, **overrides).json())
+        return SearchStatus(**self._send_spec(path, spec, {}, **overrides))
 
     def search(self, search_id: str) -> SearchStatus:
-        return SearchStatus(**self._request("GET", _path(search_id, kind="searches")).json())
+        return SearchStatus(**self._request("GET", _path(search_id, kind="searches")))
 
     def attend_search(self, search_id: str) -> SearchStatus:
         time.sleep(0.04)
@@ -150,14 +140,14 @@ class Client(Operations):
 
     def _send_spec(
         self, path: str, spec: SpecSource, headers: dict[str, str], **overrides: object
-    ) -> httpx.Response:
+    ) -> Any:
         with load_spec(spec, self._settings).overridden(**overrides) as data:
             options = {"content": _json(data), "headers": headers | _JSON, "timeout": _IN_TURN}
             return outwait(lambda: self._request("POST", path, **options), patience=10)
 
-    def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
+    def _request(self, method: str, path: str, **options: Any) -> Any:
         try:
-            return _checked(self._http.request(method, path, **options))
+            return _content(self._http.request(method, path, **options))
         except httpx.TransportError as error:
             address = self._http.base_url.copy_with(userinfo=b"")
             raise errors.UnavailableError(
@@ -190,14 +180,18 @@ def _plain(value: object) -> object:
     return as_list(value) if isinstance(value, range) else str(value)
 
 
-def _checked(response: httpx.Response) -> httpx.Response:
+def _content(response: httpx.Response) -> Any:
+    if response.status_code == 204:
+        return None
     is_json = response.headers.get("content-type") == "application/json"
-    if response.is_success:
-        return response
     body = response.json() if is_json else {}
-    if response.status_code in _INPUT_ERRORS and "problems" in body:
+    if response.is_success:
+        if not is_json:
+            raise errors.InputError("what answers there is no corrpower service", "CORRPOWER_URL")
+        return body
+    if response.status_code in INPUT_ERRORS and "problems" in body:
         problems = (errors.Problem(p["message"], tuple(p["place"])) for p in body["problems"])
-        raise _INPUT_ERRORS[response.status_code](problems)
+        raise INPUT_ERRORS[response.status_code](problems)
     detail = body.get("detail", response.reason_phrase)
     kind = (
         errors.UnavailableError

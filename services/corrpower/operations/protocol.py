@@ -182,14 +182,16 @@ class Operations(ABC):
         max_loss: float | None = None,
     ) -> "Comparison":
         """As `results(...).compare(...)`, but reads only what that needs."""
-        where = {"alpha": FIRST if alpha is None else alpha}
-        found = Results(self.snapshot(study_id, where, ["pairing"], "analysis"))
-        return found.compare(baseline, max_loss=max_loss)
+        return self.for_comparison(study_id, alpha).compare(baseline, max_loss=max_loss)
 
     def distributions(self, study_id: str, where: Where | None = None) -> Snapshot:
         """What the coefficients' distributions need, which are the same at every alpha."""
         where = {"alpha": FIRST, **(where or {})}
         return self.snapshot(study_id, where, ["distributions"], "analysis")
+
+    def for_comparison(self, study_id: str, alpha: float | None) -> Results:
+        where = {"alpha": FIRST if alpha is None else alpha}
+        return Results(self.snapshot(study_id, where, ["pairing"], "analysis"))
 
     def for_report(self, study_id: str) -> Results:
         return Results(self.snapshot(study_id, view="report"))

@@ -81,7 +81,7 @@ class Answer:
         return pandas.DataFrame(self.rows).astype(counts)
 
     def to_csv(self) -> str:
-        return exports.to_csv(records_table("", self.rows))
+        return exports.to_csv(records_table(self.rows))
 
     def plot(self) -> "Figure":
         """The power curves."""

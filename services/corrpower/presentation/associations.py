@@ -40,7 +40,7 @@ class Analysis:
         return pandas.DataFrame(self.rows).astype(numbers)
 
     def to_csv(self) -> str:
-        return exports.to_csv(records_table("", self.rows))
+        return exports.to_csv(records_table(self.rows))
 
     def table(self) -> str:
         one_pair = len({(row["x"], row["y"]) for row in self.rows}) == 1

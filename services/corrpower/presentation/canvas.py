@@ -21,6 +21,7 @@ from corrpower_schema.spec.fields import match_name
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes differ too.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#767676"
+LIBERAL_BAND, STRINGENT_BAND = "#e8eef4", "#bfd3e6"
 _COLOURS = ["#000000", BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
 _MARKERS, _DASHES = "os^Dv<>PXph*", ["-", "--", ":", "-."]
 
@@ -43,6 +44,8 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
+    "grid.color": "#e6e6e6",
+    "grid.linewidth": 0.6,
     "legend.frameon": False,
     "legend.columnspacing": 1.2,
     "legend.handletextpad": 0.5,

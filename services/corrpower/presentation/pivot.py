@@ -1,18 +1,17 @@
 """Arranges result rows into tables, whatever they are then written as."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_HALF_UP, Context, Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from corrpower.aggregator.design import Where, level_text
+from corrpower.aggregator.design import level_text
 from corrpower.aggregator.snapshot import Row
 from corrpower.analysis.naming import ranking, scenario_names, stated
 from corrpower_schema.errors import InputError
-from corrpower_schema.spec.fields import match_name, shown
+from corrpower_schema.spec.fields import match_name
 
 _OF_INTERVALS = {
     "coverage": "Coverage",
@@ -30,9 +29,6 @@ _KINDS = _RATES | _OF_INTERVALS
 _ROUNDING = Context(prec=400, rounding=ROUND_HALF_UP)
 
 MARK = "\N{DAGGER}"
-WRONG_SIGNS = (
-    "Rejections with the wrong sign add at least 0.01 to this rate, or are at least a tenth of it."
-)
 
 
 class Marked(float):
@@ -85,21 +81,6 @@ class Table:
         return [any(isinstance(row[c], str) for row in self.rows) for c in range(len(self.header))]
 
 
-def read_names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def read_filters(texts: Sequence[str]) -> Where:
-    """From `column=a,b`. A comma within brackets belongs to its value."""
-    where: dict[str, list[str]] = {}
-    for text in texts:
-        column, found, values = text.partition("=")
-        if not found:
-            raise InputError(f"write a filter as column=value, not {shown(text)}")
-        where.setdefault(column, []).extend(re.split(r",(?![^(]*\)| \w+=)", values))
-    return where
-
-
 def rate_tables(
     rows: list[Row],
     dimensions: Sequence[str],
@@ -109,10 +90,11 @@ def rate_tables(
 ) -> list[Table]:
     """The rates with their marks. Size-adjusted power and each measure of an interval are kinds of
     their own, and so are the measures' errors if cells are to hold plain `numbers`."""
+    adjusts = any(row.get("adjusted_rate") is not None for row in rows)
     adjusted = [
         row | {"kind": "adjusted_power", "rate": row["adjusted_rate"], "wrong_sign": None}
-        for row in (rows if _adjusted(rows) else [])
-        if row["kind"] == "power"
+        for row in rows
+        if adjusts and row["kind"] == "power"
     ]
     measured = [
         row
@@ -132,10 +114,6 @@ def rate_tables(
 def _with_error(row: Row, measure: str) -> Any:
     value, error = row[measure], row.get(f"{measure}_mcse")
     return value if value is None or error is None else WithError(value, error)
-
-
-def _adjusted(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if row.get("adjusted_rate") is not None]
 
 
 def _marked_rate(row: Row) -> Any:
@@ -220,69 +198,5 @@ def _table(
     )
 
 
-def _replicate_notes(rows: list[Row]) -> Iterator[str]:
-    fewest, most = (f"{end(row['replicates'] for row in rows):,}" for end in (min, max))
-    precision, planned = rows[0].get("precision"), max(row["planned"] for row in rows)
-    if any(row["replicates"] < row["planned"] for row in rows):
-        at_most = "at most " * bool(precision)
-        yield f"PARTIAL: rates rest on {fewest} to {most} of {at_most}{planned:,} replicates."
-    elif fewest == most:
-        yield f"Each rate rests on {most} replicates."
-    else:
-        yield (
-            f"Rates rest on {fewest} to {most} replicates: a power stops once its standard error "
-            f"is within {precision:g}."
-        )
-    if short := sum(row.get("precise") is False for row in rows):
-        yield (
-            f"{short:,} of {len(rows):,} rates reached the limit of {planned:,} replicates before "
-            f"a standard error of {precision:g} was assured; raise `replicates` for that."
-        )
-
-
-def notes(rows: list[Row]) -> Iterator[str]:
-    intervals = [row for row in rows if row.get("interval")]
-    yield from _replicate_notes(rows)
-    if any(row["replicates"] for row in rows):
-        which = " of rejection rates" * bool(intervals)
-        yield f"Monte Carlo standard errors{which} are at most {_bound(rows, 'mcse')}."
-    if any(isinstance(_marked_rate(row), Marked) for row in rows):
-        yield f"{MARK} {WRONG_SIGNS}"
-    if len({(row["cell"], row["kind"]) for row in rows}) > len({row["cell"] for row in rows}):
-        yield (
-            "The tests' null hypotheses differ, so a cell can give one test's power and another's "
-            "type I error; a dash stands for the other kind."
-        )
-    if adjusted := _adjusted(rows):
-        error = _bound(adjusted, "adjusted_mcse")
-        yield (
-            "Size-adjusted power is at the cut-off that gives a type I error of alpha in the "
-            f"matching null (a dash if there is none); its standard errors are at most {error}."
-        )
-    if intervals:
-        yield (
-            "Intervals have the level 1 - alpha. Coverage, bias and RMSE refer to the population "
-            "value of each test's own coefficient. In brackets: Monte Carlo standard errors (MCSE)."
-        )
-    if failed := [row for row in intervals if row["undefined_intervals"]]:
-        share = max(row["undefined_intervals"] / row["replicates"] for row in failed)
-        yield (
-            f"No interval in up to {share:.2%} of a cell's replicates, which count as not covering "
-            f"and have no width: {', '.join({row['test']: None for row in failed})}."
-        )
-    if undefined := {row["test"]: None for row in rows if row["undefined"]}:
-        share = max(row["undefined"] / row["replicates"] for row in rows if row["undefined"])
-        yield (
-            f"Undefined in up to {share:.2%} of a cell's replicates, which count as not "
-            f"rejected: {', '.join(undefined)}."
-        )
-
-
-def _bound(rows: list[Row], column: str) -> str:
-    """Rounded up, so that "at most" is true."""
-    largest = max(row[column] or 0 for row in rows)
-    return f"{Context(3, ROUND_CEILING).create_decimal(f'{largest:.12g}'):f}"
-
-
-def records_table(title: str, records: Sequence[Row], stubs: int = 1, digits: int = 3) -> Table:
-    return Table(title, list(records[0]), [list(r.values()) for r in records], stubs, digits)
+def records_table(records: Sequence[Row]) -> Table:
+    return Table("", list(records[0]), [list(record.values()) for record in records])

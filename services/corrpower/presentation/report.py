@@ -15,9 +15,10 @@ from corrpower.presentation import findings
 from corrpower.presentation.canvas import PHONE, styled, to_bytes
 from corrpower.presentation.figures import FIGURES
 from corrpower.presentation.figures.scene import SAMPLE_SIZE, Sampler, Scene
+from corrpower.presentation.footnotes import WRONG_SIGNS, notes
 from corrpower.presentation.methods import methods_section
 from corrpower.presentation.pages import render
-from corrpower.presentation.pivot import WRONG_SIGNS, notes, pivot, rate_tables
+from corrpower.presentation.pivot import pivot, rate_tables
 from corrpower_schema.spec.document import write_document
 from corrpower_schema.spec.lookup import AnyCatalog
 

@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from corrpower.api.answers import with_spec
-from corrpower.api.managing import in_lane
+from corrpower.api.routing import in_lane
 from corrpower.inputs.sources import PRESETS
 from corrpower.operations.local import Studies
 from corrpower.web import key_help, understanding

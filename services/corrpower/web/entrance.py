@@ -5,7 +5,7 @@ import re
 from fastapi import APIRouter, Request, Response
 
 from corrpower.api import access
-from corrpower.api.managing import Service
+from corrpower.api.routing import Service
 from corrpower.web.skin import Form, page, redirect
 
 router = APIRouter(include_in_schema=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from corrpower.api.managing import Service, in_lane, read_body
+from corrpower.api.routing import Service, in_lane, read_body
 from corrpower.inputs.datafile import column_names
 from corrpower.inputs.formats import Upload
 from corrpower.inputs.pilot import read_margin

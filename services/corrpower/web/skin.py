@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from corrpower.api import access
-from corrpower.api.managing import Service, read_body
+from corrpower.api.routing import Service, read_body
 from corrpower.presentation.pages import render
 from corrpower_schema.spec.fields import digest
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from corrpower.api.managing import Service
+from corrpower.api.routing import Service
 from corrpower.presentation.progress_bar import duration
 from corrpower.web.skin import page, pages, redirect
 from corrpower_schema.errors import UnknownStudyError

@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 
 from corrpower.api import access
 from corrpower.api.answers import with_spec
-from corrpower.api.managing import Service, in_lane
+from corrpower.api.routing import Service, in_lane
 from corrpower.operations.local import Studies
 from corrpower.presentation.progress_bar import duration
 from corrpower.web import study_results, understanding

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from corrpower.aggregator.design import FIRST
 from corrpower.aggregator.snapshot import Snapshot
+from corrpower.analysis.comparison import baseline_of
+from corrpower.analysis.grid import Grid
 from corrpower.operations.local import Studies
 from corrpower.presentation import findings
+from corrpower.presentation.footnotes import notes
 from corrpower.presentation.pages import render
-from corrpower.presentation.pivot import notes, rate_tables
-from corrpower.results import Results
+from corrpower.presentation.pivot import rate_tables
 
 _MAX_RATES = 1500
 """More are left to the report and the downloads."""
@@ -22,8 +23,7 @@ def _controls(data: Snapshot, baseline: str | None, alpha: float | None) -> dict
 def summary(
     studies: Studies, study_id: str, baseline: str | None, alpha: float | None
 ) -> dict[str, Any]:
-    where = {"alpha": FIRST if alpha is None else alpha}
-    found = Results(studies.snapshot(study_id, where, ["pairing"], "analysis"))
+    found = studies.for_comparison(study_id, alpha)
     data, comparison = found.snapshot, found.compare(baseline)
     rows = found.rows if data.totals["replicates"].size <= _MAX_RATES else []
     compared = (findings.intervals_table, findings.standings_table, findings.validity_table)
@@ -43,7 +43,7 @@ def report(
 ) -> str:
     """Under a bar that leads `back`, and changes the baseline and alpha."""
     found = studies.for_report(study_id)
-    comparison = found.compare(baseline, alpha=alpha)
-    controls = _controls(found.snapshot, comparison.baseline, comparison.alpha)
+    grid = Grid(found.snapshot, alpha)
+    controls = _controls(found.snapshot, baseline_of(grid, baseline).label, grid.alpha)
     bar = render("report_bar.html", back=back, controls=controls)
     return found.report(baseline=baseline, alpha=alpha).replace("<body>", f"<body>{bar}", 1)

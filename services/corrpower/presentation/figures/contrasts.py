@@ -50,7 +50,7 @@ def trade_off(scene: Scene) -> Figure | None:
     panel.set_yticks(range(len(names)), ["\n".join(name) for name in names])
     panel.set(ylim=(len(names) - 0.4, -0.6), xlabel="\n".join(title))
     panel.locator_params("x", nbins=int(1.6 * (scene.width - left)) + 1)
-    panel.grid(axis="x", color="#e6e6e6", linewidth=0.6)
+    panel.grid(axis="x")
     panel.set_axisbelow(True)
     return figure
 

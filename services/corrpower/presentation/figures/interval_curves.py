@@ -7,12 +7,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from corrpower.analysis.validity import LIBERAL
-from corrpower.presentation.canvas import GREY, Key, line_style, panels
+from corrpower.presentation.canvas import GREY, LIBERAL_BAND, Key, line_style, panels
 from corrpower.presentation.figures.axis import Axis, draw_intervals
 from corrpower.presentation.figures.scene import Scene
 from corrpower_schema.measures import Z_95, Array, wilson
-
-_BAND = "#e8eef4"
 
 
 def coverage(scene: Scene) -> Figure | None:
@@ -22,11 +20,13 @@ def coverage(scene: Scene) -> Figure | None:
     with np.errstate(invalid="ignore", divide="ignore"):
         covered = np.rint(grid.columns["coverage"] * grid.replicates)
         ends = np.stack(wilson(covered, grid.replicates), axis=-1)
-    key: Key = {f"liberal band around {1 - alpha:g}": Patch(color=_BAND)}
+    key: Key = {f"liberal band around {1 - alpha:g}": Patch(color=LIBERAL_BAND)}
     figure, axes = _curves(scene, tests, "coverage", "Coverage", ends, key)
     lowest = np.nanmin(ends[np.ix_(scene.places, tests)], initial=1 - 2 * alpha)
     for panel in axes:
-        panel.axhspan(1 - LIBERAL[1] * alpha, 1 - LIBERAL[0] * alpha, color=_BAND, lw=0, zorder=0)
+        panel.axhspan(
+            *(1 - alpha * edge for edge in LIBERAL[::-1]), color=LIBERAL_BAND, lw=0, zorder=0
+        )
         panel.axhline(1 - alpha, color=GREY, linewidth=0.7, zorder=1)
         panel.set_ylim(lowest - (1 - lowest) / 25, 1 + (1 - lowest) / 25)
     return figure
@@ -40,7 +40,7 @@ def width(scene: Scene) -> Figure | None:
     figure, axes = _curves(scene, tests, "width", "Mean width", ends, {})
     for panel in axes:
         panel.set_ylim(0, 1.1 * np.nanmax(mean[np.ix_(scene.places, tests)], initial=0.01))
-        panel.grid(axis="y", color="#e6e6e6", linewidth=0.6)
+        panel.grid(axis="y")
     return figure
 
 

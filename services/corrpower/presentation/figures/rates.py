@@ -8,11 +8,20 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from corrpower.analysis.validity import LIBERAL, STRINGENT
-from corrpower.presentation.canvas import RING, RING_KEY, VERMILION, Key, line_style, panels
+from corrpower.presentation.canvas import (
+    LIBERAL_BAND,
+    RING,
+    RING_KEY,
+    STRINGENT_BAND,
+    VERMILION,
+    Key,
+    line_style,
+    panels,
+)
 from corrpower.presentation.figures.axis import Axis, draw_intervals
 from corrpower.presentation.figures.scene import Scene
 
-_BANDS = {"liberal band": (LIBERAL, "#e8eef4"), "stringent band": (STRINGENT, "#bfd3e6")}
+_BANDS = {"liberal band": (LIBERAL, LIBERAL_BAND), "stringent band": (STRINGENT, STRINGENT_BAND)}
 _INSIDE: dict[str, Any] = {"marker": "v", "ms": 4, "mfc": "white", "mew": 0.7, "ls": ""}
 _NULL: dict[str, Any] = {
     "marker": "o",
@@ -53,7 +62,7 @@ def power(scene: Scene) -> Figure | None:
         ends = np.where(np.isnan(powers)[..., None], np.nan, scene.intervals[own]).reshape(-1, 2)
         draw_intervals(panel, each_x, ends, colors=[style["color"] for style in styles] * len(x))
         panel.set(ylim=(-0.03, 1.04), yticks=[0, 0.2, 0.4, 0.6, 0.8, 1])
-        panel.grid(axis="y", color="#e6e6e6", linewidth=0.6)
+        panel.grid(axis="y")
         axis.draw(panel)
     return figure
 
