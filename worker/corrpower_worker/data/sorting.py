@@ -1,24 +1,109 @@
-"""The order of each row's values, a few times faster than numpy's `argsort`.
+"""Sorts and ranks each row, a few times faster than by numpy's `argsort`.
 
-numpy sorts plain integers much faster. So each value's leading bits are joined with its place, and
-those keys are sorted. The values then judge: a row that the keys got wrong is sorted again.
+Categories are counted. For other values, numpy sorts plain integers much faster, so each value's
+leading bits are joined with its place, and those keys are sorted. The values then judge: a row that
+the keys got wrong is sorted again.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corrpower_worker.arrays import Bools, Floats, Ints, Reals
+from corrpower_worker.arrays import Bools, Floats, Ints, Positions, Reals
 from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.kernels.simd import at
 
+_LARGEST_CATEGORY = 2**30
 _FEWEST_VALUES = 2000
 _COUNTED_UP_TO = 12
 _SINGLES_UP_TO = 256
 
 
-def argsort_rows(values: Floats) -> Ints:
+class Sorting(NamedTuple):
+    order: Ints
+    ordered: Floats
+    below: Positions
+    up_to: Positions
+    tied: Bools
+
+
+def sort_rows(values: Floats) -> Sorting:
+    if values.size and values[0, 0].is_integer():
+        low, high, whole = _extent(values)
+        if whole and high - low < values.shape[1] + 8:
+            return Sorting(*_sort_categories(values, low, int(high - low) + 1))
+    order = _argsort(values)
+    return Sorting(order, *_find_ties(values, order))
+
+
+@kernel
+def _extent(values: Floats) -> tuple[int, int, bool]:
+    """The lowest and the highest value, if all are small whole numbers."""
+    low, high, others = np.int32(_LARGEST_CATEGORY), np.int32(-_LARGEST_CATEGORY), 0
+    for row in range(len(values)):
+        for i in range(values.shape[1]):
+            value = values[row, i]
+            whole = np.int32(value if abs(value) < _LARGEST_CATEGORY else 0)
+            low, high, others = min(low, whole), max(high, whole), others + (whole != value)
+    return int(low), int(high), others == 0
+
+
+@kernel
+def _sort_categories(
+    values: Floats, low: int, count: int
+) -> tuple[Ints, Floats, Positions, Positions, Bools]:
+    rows, n = values.shape
+    order, ordered, tied = np.empty((rows, n), np.int64), np.empty((rows, n)), np.empty(rows, np.bool_)
+    below, up_to = np.empty((rows, n), np.uint32), np.empty((rows, n), np.uint32)
+    sizes, starts = np.zeros(count, np.uint32), np.zeros(count + 1, np.uint32)
+    categories, earlier = np.empty(n, np.uint32), np.empty(n, np.uint32)
+    for row in range(rows):
+        for i in range(n):
+            categories[i] = category = np.uint32(np.int64(values[row, i]) - low)
+            earlier[i] = sizes[category]
+            sizes[category] += 1
+        total = repeated = 0
+        for k in range(count):
+            total, repeated = total + sizes[k], repeated + (sizes[k] > 1)
+            starts[k + 1], sizes[k] = total, 0
+        tied[row] = repeated > 0
+        for i in range(n):
+            start, stop = starts[categories[i]], at(starts, categories[i] + 1)
+            place = start + earlier[i]
+            order[row, place], ordered[row, place] = i, values[row, i]
+            below[row, place], up_to[row, place] = start, stop
+    return order, ordered, below, up_to, tied
+
+
+@kernel
+def _find_ties(values: Floats, order: Ints) -> tuple[Floats, Positions, Positions, Bools]:
+    rows, n = values.shape
+    ordered = np.empty((rows, n))
+    below, up_to = np.empty((rows, n), np.uint32), np.empty((rows, n), np.uint32)
+    tied = np.zeros(rows, np.bool_)
+    for row in range(rows):
+        for i in range(n):
+            ordered[row, i] = values[row, np.uint64(order[row, i])]
+        ties = 0
+        for i in range(n - 1):
+            ties += ordered[row, i] == ordered[row, i + 1]
+        tied[row] = ties > 0
+        if not ties:
+            for i in range(n):
+                below[row, i], up_to[row, i] = i, i + 1
+            continue
+        # Without branches, which ties would make unpredictable.
+        start, stop, below[row, 0], up_to[row, n - 1] = 0, 0, 0, n
+        for i in range(1, n):
+            left, right = row * n + i, row * n + n - i
+            start = i if at(ordered, left) != at(ordered, left - 1) else start
+            stop = i if at(ordered, right) != at(ordered, right - 1) else stop
+            below[row, np.uint64(i)], up_to[row, np.uint64(n - 1 - i)] = start, n - stop
+    return ordered, below, up_to, tied
+
+
+def _argsort(values: Floats) -> Ints:
     if values.size < _FEWEST_VALUES:
         return values.argsort(axis=1)
     if (n := values.shape[1]) <= _COUNTED_UP_TO:

@@ -3,9 +3,8 @@
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
-from corrpower_worker.data.sorting import argsort_rows
+from corrpower_worker.data.sorting import Sorting, sort_rows
 from corrpower_worker.kernels.jit import kernel, ordered_kernel
-from corrpower_worker.kernels.simd import at
 from corrpower_worker.lazy import lazy
 
 
@@ -14,30 +13,30 @@ class Variable:
         self.values = values
 
     @lazy
-    def order(self) -> Ints:
-        return argsort_rows(self.values)
+    def _sorting(self) -> Sorting:
+        return sort_rows(self.values)
 
-    @lazy
-    def _sorting(self) -> tuple[Floats, Positions, Positions, Bools]:
-        return _sort(self.values, self.order)
+    @property
+    def order(self) -> Ints:
+        return self._sorting.order
 
     @property
     def sorted(self) -> Floats:
-        return self._sorting[0]
+        return self._sorting.ordered
 
     @property
     def below(self) -> Positions:
         """For each sorted value, how many are smaller."""
-        return self._sorting[1]
+        return self._sorting.below
 
     @property
     def up_to(self) -> Positions:
         """For each sorted value, how many are no larger."""
-        return self._sorting[2]
+        return self._sorting.up_to
 
     @property
     def tied(self) -> Bools:
-        return self._sorting[3]
+        return self._sorting.tied
 
     @lazy
     def _scaling(self) -> tuple[Floats, Floats]:
@@ -52,33 +51,6 @@ class Variable:
     def rounding(self) -> Floats:
         """How far the rounding of the input can have moved a standardized value."""
         return self._scaling[1]
-
-
-@kernel
-def _sort(values: Floats, order: Ints) -> tuple[Floats, Positions, Positions, Bools]:
-    rows, n = values.shape
-    ordered = np.empty((rows, n))
-    below, up_to = np.empty((rows, n), np.uint32), np.empty((rows, n), np.uint32)
-    tied = np.zeros(rows, np.bool_)
-    for row in range(rows):
-        for i in range(n):
-            ordered[row, i] = values[row, np.uint64(order[row, i])]
-        ties = 0
-        for i in range(n - 1):
-            ties += ordered[row, i] == ordered[row, i + 1]
-        tied[row] = ties > 0
-        if not ties:
-            for i in range(n):
-                below[row, i], up_to[row, i] = i, i + 1
-            continue
-        # Without branches, which ties would make unpredictable.
-        start, stop, below[row, 0], up_to[row, n - 1] = 0, 0, 0, n
-        for i in range(1, n):
-            left, right = row * n + i, row * n + n - i
-            start = i if at(ordered, left) != at(ordered, left - 1) else start
-            stop = i if at(ordered, right) != at(ordered, right - 1) else stop
-            below[row, np.uint64(i)], up_to[row, np.uint64(n - 1 - i)] = start, n - stop
-    return ordered, below, up_to, tied
 
 
 @ordered_kernel
@@ -107,10 +79,14 @@ def _standardize(ordered: Floats) -> tuple[Floats, Floats]:
 @kernel
 def varies(values: Floats) -> Bools:
     """Which rows are not constant."""
-    result = np.zeros(len(values), np.bool_)
-    for row in range(len(values)):
-        for i in range(1, values.shape[1]):
-            if values[row, i] != values[row, 0]:
-                result[row] = True
-                break
+    rows, n = values.shape
+    result = np.empty(rows, np.bool_)
+    for row in range(rows):
+        differing = 0
+        # A branch for each value would be unpredictable with ties, and a few nearly always tell.
+        for i in range(min(n, 8)):
+            differing += values[row, i] != values[row, 0]
+        for i in range(8, 0 if differing else n):
+            differing += values[row, i] != values[row, 0]
+        result[row] = differing > 0
     return result

@@ -17,26 +17,21 @@ def stream_value(key: Any, index: Any) -> Any:
 
 
 @helper
-def _place(item: int, random32: Any) -> Any:
+def shuffled_place(key: Any, item: int) -> Any:
+    """Where an item goes among the earlier ones. Two items share a value of the stream."""
+    bits = stream_value(key, item >> 1)
+    random32 = bits & np.uint64(0xFFFFFFFF) if item & 1 else bits >> np.uint64(32)
     return (random32 * np.uint64(item + 1)) >> np.uint64(32)
 
 
 @helper
-def _draw_places(key: Any, places: Positions) -> None:
-    """Where each item goes among the earlier ones. On its own, this loop vectorises."""
-    for pair in range(len(places) // 2):
-        bits = stream_value(key, pair)
-        places[2 * pair] = _place(2 * pair, bits >> np.uint64(32))
-        places[2 * pair + 1] = _place(2 * pair + 1, bits & np.uint64(0xFFFFFFFF))
-
-
-@helper
-def shuffle(key: Any, order: Positions, scratch: Positions) -> None:
-    """Fills `order` with the permutation that `key` names (Fisher and Yates, inside out).
-    `scratch` is longer by 16."""
-    _draw_places(key, scratch[: (len(order) + 15) // 16 * 16])
+def _shuffle(key: Any, order: Positions, places: Positions) -> None:
+    """Fills `order` with the permutation that `key` names (Fisher and Yates, inside out)."""
+    for pair in range(len(places) // 2):  # on its own, this loop vectorises
+        places[2 * pair] = shuffled_place(key, 2 * pair)
+        places[2 * pair + 1] = shuffled_place(key, 2 * pair + 1)
     for item in range(len(order)):
-        place = scratch[item]
+        place = places[item]
         order[item] = order[place]
         order[place] = item
 
@@ -55,8 +50,8 @@ def stream_values(keys: Keys, start: int, stop: int) -> Keys:
 def shuffles(keys: Keys, n: int) -> Positions:
     """One permutation for each element of a matrix of keys."""
     orders = np.empty((keys.shape[0], keys.shape[1], n), np.uint32)
-    scratch = np.empty(n + 16, np.uint32)
+    places = np.empty(n + -n % 16, np.uint32)
     for row in range(keys.shape[0]):
         for column in range(keys.shape[1]):
-            shuffle(keys[row, column], orders[row, column], scratch)
+            _shuffle(keys[row, column], orders[row, column], places)
     return orders

@@ -8,7 +8,7 @@ from corrpower_worker.association.kinds import AssociationTest, Findings, sortin
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence, KnownPValues
 from corrpower_worker.kernels.jit import helper, kernel
-from corrpower_worker.kernels.streams import shuffle, stream_value
+from corrpower_worker.kernels.streams import shuffled_place, stream_value
 
 
 class Xi(AssociationTest):
@@ -25,7 +25,9 @@ class Xi(AssociationTest):
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
         x, y = batch.x, batch.y
-        order = _break_ties(batch.pairing, x.up_to, batch.keys) if x.tied.any() else batch.pairing
+        order = batch.pairing
+        if x.tied.any():
+            order = _break_ties(order, x.below, batch.keys)
         xi, variance = _xi(order, y.below, y.up_to, y.tied)
         return KnownPValues(xi, ndtr(-xi * np.sqrt(batch.n / variance)))
 
@@ -34,33 +36,23 @@ class Xi(AssociationTest):
 
 
 @kernel
-def _break_ties(pairing: Positions, x_up_to: Positions, keys: Keys) -> Positions:
+def _break_ties(pairing: Positions, x_below: Positions, keys: Keys) -> Positions:
     """Shuffles each run of equal x from its order by y, so that the input's order plays no part."""
     rows, n = pairing.shape
-    order, x_run = np.empty_like(pairing), np.empty(n, np.uint32)
-    by_y, filled, places = (
-        np.empty(n, np.uint32),
-        np.empty(n + 1, np.uint32),
-        np.empty(n, np.uint32),
-    )
-    scratch = np.empty(n + 16, np.uint32)
+    order, places = np.empty_like(pairing), np.empty(n, np.uint32)
+    run_of, filled = np.empty(n, np.uint32), np.empty(n, np.uint32)
     for row in range(rows):
         for i in range(n):
-            x_run[pairing[row, i]] = filled[x_up_to[row, i]] = x_up_to[row, i]
-        for y in range(n):
-            filled[x_run[y]] -= 1
-            by_y[filled[x_run[y]]] = y
-        start = 0
-        while start < n:
-            stop = int(x_up_to[row, start])
-            if stop == start + 1:
-                order[row, start], start = by_y[start], stop
-                continue
+            start = np.int64(x_below[row, i])
             # Negative counters, which the replicate's permutations never use.
-            shuffle(stream_value(keys[row], -2 - start), places[: stop - start], scratch)
-            for i in range(stop - start):
-                order[row, start + i] = by_y[start + places[i]]
-            start = stop
+            places[i] = x_below[row, i] + shuffled_place(stream_value(keys[row], -2 - start), i - start)
+        for i in range(n):
+            run_of[pairing[row, i]], filled[i] = x_below[row, i], i
+        for y in range(n - 1, -1, -1):
+            i = filled[run_of[np.uint64(y)]]
+            filled[run_of[np.uint64(y)]] = i + 1
+            order[row, i] = order[row, places[i]]
+            order[row, places[i]] = y
     return order
 
 
