@@ -53,4 +53,8 @@ def migrate(database: Database, *, only_if_safe: bool = False) -> None:
         lock(connection, MIGRATION_LOCK)
         config = alembic_config()
         config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        if _revision(connection):
+            command.upgrade(config, "head")
+        else:  # several times quicker than going through the revisions
+            metadata.create_all(connection)
+            command.stamp(config, "head")

@@ -1,5 +1,7 @@
 """Which counts a seed gives. Work from two engine versions is never summed."""
 
+from functools import cache
+
 from corrpower_schema.errors import CorrpowerError
 from corrpower_schema.spec.fields import digest
 from corrpower_worker.catalog import catalog
@@ -20,6 +22,7 @@ def stream_fingerprint() -> str:
     return digest([f"{x.sum():.6f} {y.sum():.6f}" for x, y in data])
 
 
+@cache
 def check_streams() -> None:
     """numpy does not promise that its generators give the same numbers in every release."""
     if stream_fingerprint() != _FINGERPRINT:
