@@ -71,15 +71,15 @@ def batches(
     size = min(_BLOCKS_PER_BATCH * block_size(work.n), 1 + int(_SECONDS_PER_BATCH / seconds_each))
     for aligned in range(work.start - work.start % size, work.stop, size):
         start, stop = max(work.start, aligned), min(work.stop, aligned + size)
-        x, y, *covariates = scenario.variables(work.seed, work.n, start, stop)
+        x, y, *covariates = data = scenario.variables(work.seed, work.n, start, stop)
         if not math.isfinite(x.sum() + y.sum()):
             raise ArithmeticError("the scenario drew a value that is not a finite number")
         defined, replicates = varies(x) & varies(y), np.arange(start, stop)
         if defined.all():
             yield Batch(x, y, replicates, source, covariates)
         elif defined.any():
-            kept = [values[defined] for values in covariates]
-            yield Batch(x[defined], y[defined], replicates[defined], source, kept)
+            x, y, *covariates = data.compress(defined, axis=1)
+            yield Batch(x, y, replicates[defined], source, covariates)
 
 
 class _Record:

@@ -226,8 +226,9 @@ class Bivariate(Scenario):
         return x, y
 
     def draw_all(self, random: Randomness, shape: Shape) -> list[Floats]:
-        x, rho = random.normals(shape), self._rho
-        y = rho * x + math.sqrt(1 - rho**2) * random.normals(shape)
+        x, y, rho = random.normals(shape), random.normals(shape), self._rho
+        y *= math.sqrt(1 - rho**2)
+        y += rho * x
         x, y, *total = self.covariates.mixed_in(x, y, random) if self.covariates else (x, y)
         x, y = self.as_measured(x, 0, random), self.as_measured(y, 1, random)
         x_margin, y_margin = self._margins

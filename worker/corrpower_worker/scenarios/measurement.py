@@ -14,6 +14,7 @@ from corrpower_schema.errors import InputError
 from corrpower_worker.arrays import Bools, Floats
 from corrpower_worker.data.normal import normals
 from corrpower_worker.data.randomness import EvenRandomness, Randomness, Shape, WeightedRandomness
+from corrpower_worker.kernels.jit import kernel
 from corrpower_worker.scenarios.model import Model
 from corrpower_worker.scenarios.options import Pair
 
@@ -156,11 +157,20 @@ def _shares_below(categories: int | tuple[float, ...]) -> Floats:
 
 
 def _categorize(cuts: Floats, values: Floats, _: Randomness | None = None) -> Floats:
+    return _count_cuts(cuts, values.ravel()).reshape(values.shape)
+
+
+@kernel
+def _count_cuts(cuts: Floats, values: Floats) -> Floats:
     """1 plus the number of cuts below each value; for a few cuts, quicker than a search."""
-    categories = np.ones(values.shape, np.uint8)
-    for cut in cuts:
-        categories += values > cut
-    return categories.astype(np.float64)
+    categories = np.empty(len(values))
+    for start in range(0, len(values), 1024):
+        own, counts = values[start : start + 1024], categories[start : start + 1024]
+        counts.fill(1.0)
+        for cut in cuts:
+            for i in range(len(own)):
+                counts[i] += own[i] > cut
+    return categories
 
 
 @lru_cache(maxsize=2048)
