@@ -176,10 +176,8 @@ class SamplingDistribution(Measure):
     def tally(self, outcomes: Outcomes) -> dict[str, Any]:
         if not outcomes.estimate_range:
             return {}
-        values, (low, high) = (
-            outcomes.estimate[~np.isnan(outcomes.estimate)],
-            outcomes.estimate_range,
-        )
+        values = outcomes.estimate[~np.isnan(outcomes.estimate)]
+        low, high = outcomes.estimate_range
         # The nudge keeps a value on a bin's edge, as ranks give, from falling by its rounding.
         bins = ((values - low) * (self.bins / (high - low)) + 1e-9).astype(np.int64)
         return {

@@ -12,7 +12,9 @@ SHAPES = {
     "categories far from zero": lambda v: v.round() - 1e9,
     "whole numbers far apart": lambda v: v.round() * 1e6,
     "whole numbers past 32 bits": lambda v: v.round() + 2**32,
-    "categories but for the last": lambda v: v.round() + (np.arange(v.size) == v.size - 1).reshape(v.shape) / 2,
+    "categories but for the last": lambda v: (
+        v.round() + (np.arange(v.size) == v.size - 1).reshape(v.shape) / 2
+    ),
     "ranks": lambda v: stats.rankdata(v, axis=1),
     "equal but for the last bits": lambda v: v.round() + v * 1e-15,
     "after an outlier": lambda v: np.where(np.arange(v.shape[1]), v, 1e18),

@@ -11,10 +11,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from corrpower_schema.errors import InputError
 from corrpower_schema.settings import Limits
-from corrpower_schema.spec.fields import (
-    Section,
-    describe,
-)
+from corrpower_schema.spec.fields import Section, describe
 from corrpower_schema.spec.literature import citation
 from corrpower_schema.spec.phrases import Term, counted, listed, plain
 from corrpower_schema.truth import Coefficient, Hypothesis, Population, Sampling, Truth
@@ -147,10 +144,8 @@ class TestDeclaration(Section):
     def description(self, samples: Samples) -> str:
         """The full name, source and procedure, as within a sentence."""
         source = f" ({citation(self.sources[0])})" if self.sources else ""
-        name, procedure = (
-            self.full_name() + source + samples.controls,
-            self.whole_procedure(samples),
-        )
+        name = self.full_name() + source + samples.controls
+        procedure = self.whole_procedure(samples)
         return f"{name}, with {listed(procedure)}" if procedure else name
 
     def references(self) -> set[str]:

@@ -14,13 +14,7 @@ from corrpower_schema.settings import Limits
 from corrpower_schema.spec.blocks import canonical_block, check_labels, expand, factor_levels
 from corrpower_schema.spec.cells import Cell, cells_of, matching_null
 from corrpower_schema.spec.declarations import ScenarioDeclaration, TestDeclaration
-from corrpower_schema.spec.fields import (
-    MAX_PROBLEMS,
-    canonical_keys,
-    describe,
-    digest,
-    shown,
-)
+from corrpower_schema.spec.fields import MAX_PROBLEMS, canonical_keys, describe, digest, shown
 from corrpower_schema.spec.lookup import AnyCatalog
 from corrpower_schema.spec.mistakes import reporting_all
 from corrpower_schema.spec.top_level import MAX_TESTS, StudySpec

@@ -135,10 +135,8 @@ def _adjust(snapshot: Snapshot, p_values: Array) -> None:
     with np.errstate(invalid="ignore", divide="ignore"):
         power = (totals["rejections"] - totals["wrong_sign"]) / totals["replicates"]
         kept = truths["exact"] & ~truths["null_holds"]
-        rate[kept], error[kept] = (
-            power[kept],
-            np.sqrt(power * (1 - power) / totals["replicates"])[kept],
-        )
+        rate[kept] = power[kept]
+        error[kept] = np.sqrt(power * (1 - power) / totals["replicates"])[kept]
     nulls = Matching(truths, [cell.n for cell in snapshot.cells]).pooled(p_values)
     for c, t in np.argwhere(~truths["exact"] & ~truths["null_holds"]):
         for a, alpha in enumerate(snapshot.alphas):

@@ -62,10 +62,8 @@ class PowerCells:
     def __init__(self, grid: Grid, sizes: Sizes | None = None) -> None:
         """With `sizes`, the power that excess size explains is taken off."""
         self._kept = kept = ~grid.null.all(axis=1) & (grid.replicates > 0).all(axis=1)
-        self.tests, self.numbers = (
-            grid.tests,
-            [grid.cells[c].number for c in np.flatnonzero(kept)],
-        )
+        self.tests = grid.tests
+        self.numbers = [grid.cells[c].number for c in np.flatnonzero(kept)]
         excess, doubt = sizes.excess_power() if sizes else np.zeros((2, *grid.power.shape))
         self.rates, self._doubt = (grid.power - excess)[kept], doubt[kept]
         self._paired = grid.difference_variances[kept]

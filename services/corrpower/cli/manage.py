@@ -4,14 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corrpower.cli.common import (
-    Spec,
-    StudyId,
-    Workers,
-    connect,
-    interruptible,
-    say,
-)
+from corrpower.cli.common import Spec, StudyId, Workers, connect, interruptible, say
 
 if TYPE_CHECKING:
     from corrpower.operations.protocol import Operations

@@ -60,7 +60,7 @@ def analyze_with(
     permutations: int,
     seed: int,
     alpha: float,
-    given: Sequence[str] = (),
+    given: Sequence[str],
 ) -> Analysis:
     pairs = dict[frozenset[str], tuple[str, str]]()
     for x, y in itertools.product(xs, ys):

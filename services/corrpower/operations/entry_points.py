@@ -106,17 +106,9 @@ def solve(
     Instead of a spec, give options, as in `solve(r=0.3, likert=5)` or `solve(n=120)`. The work is
     done by `client`, or else as by `connect`.
     """
-    goal = Goal.parse(
-        {
-            "find": find or unknown_of(spec, options),
-            "power": power,
-            "width": width,
-            "assurance": assurance,
-            "dropout": dropout,
-            "comparisons": comparisons,
-            "max_n": max_n,
-        }
-    )
+    aim = {"power": power, "width": width, "assurance": assurance}
+    terms = {"dropout": dropout, "comparisons": comparisons, "max_n": max_n}
+    goal = Goal.parse({"find": find or unknown_of(spec, options), **aim, **terms})
     settings = Settings.from_environment()
     with briefed(spec, options, goal.find, replicates=replicates, seed=seed) as (spec, overrides):
         if client or settings.url:

@@ -33,12 +33,5 @@ def draw_sample(
                 outcome.statistic, outcome.p_value = statistic, float(evidence.pvalues()[0])
             if (limits := evidence.interval(alpha)) and not math.isnan(limits[0][0]):
                 outcome.interval = float(limits[0][0]), float(limits[1][0])
-    data = {"x": x, "y": y, "covariates": covariates}
-    return Sample(
-        cell=cell,
-        alpha=alpha,
-        replicate=work.start,
-        scenario=work.scenario,
-        outcomes=outcomes,
-        **data,
-    )
+    drawn = {"scenario": work.scenario, "x": x, "y": y, "covariates": covariates}
+    return Sample(cell=cell, alpha=alpha, replicate=work.start, outcomes=outcomes, **drawn)

@@ -62,10 +62,6 @@ def _installed(test: TestInfo, catalog: AnyCatalog) -> TestDeclaration | None:
         return None
 
 
-def _uses(data: Snapshot, option: str) -> bool:
-    return any(option in entry for entry in data.entries.values())
-
-
 def _has_covariates(entry: dict[str, Any]) -> bool:
     return entry["model"] == "bivariate" and "covariates" in entry
 
@@ -174,7 +170,7 @@ def _estimands(data: Snapshot) -> Iterator[str]:
             "part of the population, and took no account of a test's side."
         )
     else:
-        if _uses(data, "outliers"):
+        if any("outliers" in entry for entry in data.entries.values()):
             yield (
                 "It referred to the population before outliers were added, so a rejection that "
                 "outliers alone caused was a type I error."

@@ -92,23 +92,22 @@ def rate_tables(
     their own, and so are the measures' errors if cells are to hold plain `numbers`."""
     adjusts = any(row.get("adjusted_rate") is not None for row in rows)
     adjusted = [
-        row | {"kind": "adjusted_power", "rate": row["adjusted_rate"], "wrong_sign": None}
+        _of_kind(row, "adjusted_power", row["adjusted_rate"])
         for row in rows
         if adjusts and row["kind"] == "power"
     ]
     measured = [
-        row
-        | {
-            "kind": kind,
-            "rate": row[kind] if numbers else _with_error(row, kind),
-            "wrong_sign": None,
-        }
+        _of_kind(row, kind, row[kind] if numbers else _with_error(row, kind))
         for kind in _OF_INTERVALS
         if numbers or not kind.endswith("_mcse")
         for row in rows
         if row.get("interval")
     ]
-    return pivot(rows + adjusted + measured, dimensions, down, across, _marked_rate)
+    return pivot(rows + adjusted + measured, dimensions, _marked_rate, down, across)
+
+
+def _of_kind(row: Row, kind: str, value: Any) -> Row:
+    return row | {"kind": kind, "rate": value, "wrong_sign": None}
 
 
 def _with_error(row: Row, measure: str) -> Any:
@@ -123,9 +122,9 @@ def _marked_rate(row: Row) -> Any:
 def pivot(
     rows: list[Row],
     dimensions: Sequence[str],
+    value: Callable[[Row], Any],
     down: Sequence[str] = (),
     across: Sequence[str] = (),
-    value: Callable[[Row], Any] = lambda row: row["rate"],
 ) -> list[Table]:
     """One table for each kind and alpha, unless those are placed. Nothing is ever averaged: what
     varies and has no place joins the rows."""

@@ -5,6 +5,7 @@ import gc
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from matplotlib.figure import Figure
 
@@ -73,9 +74,7 @@ def build_report(
         rates=rate_tables(rows, data.dimensions),
         marked=WRONG_SIGNS if whole.marked.any() else "",
         notes=list(notes(rows)),
-        undefined=pivot(undefined, data.dimensions, value=lambda row: row["undefined"])
-        if undefined
-        else [],
+        undefined=pivot(undefined, data.dimensions, itemgetter("undefined")),
         methods=methods_section(data, catalog),
         spec=write_document(data.spec),
     )

@@ -102,11 +102,12 @@ class Case:
             return round((1e-4 / _Z_UNIT) ** 2)
         return max(self.test.min_n + self.scenario.covariate_count, self.scenario.min_n)
 
-    def largest(self, exact: bool) -> int:
+    @cached_property
+    def largest(self) -> int:
         if self.n is not None:
             return round((max(_LARGEST_Z - self._side * self._null_z, 0.01) / _Z_UNIT) ** 2)
         usual = max(_USUAL_MAX_N, 2 * self.smallest, min(2 * self.guess, _LARGEST_DEFAULT_N))
-        most = self.goal.max_n or (self.limits.max_n if exact else usual)
+        most = self.goal.max_n or (usual if self.simulated else self.limits.max_n)
         if most < self.smallest:
             raise InputError(f"{self.label} needs n of at least {self.smallest} here", "max_n")
         sizes = range(self.smallest, min(most, self.test.max_n(self.limits)) + 1)

@@ -84,10 +84,8 @@ class _Line:
             ends = (max(0.0, self._x + middle + sign * radius) ** 2 for sign in (-1, 1))
             low, high = (max(smallest, math.ceil(end)) for end in ends)
         offset = math.sqrt(size) - self._x
-        z, error = (
-            self._z + self.slope * offset,
-            (1 / self._weight + offset**2 / self._spread) ** 0.5,
-        )
+        z = self._z + self.slope * offset
+        error = (1 / self._weight + offset**2 / self._spread) ** 0.5
         return Found(
             size,
             low,

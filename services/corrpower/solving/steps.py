@@ -74,10 +74,8 @@ def next_step(case: Case, history: History) -> list[Spec] | Solution:
 
 
 def _exactly(case: Case) -> Solution:
-    direction, sizes = (
-        case.truth(case.smallest).direction,
-        range(case.smallest, case.largest(True) + 1),
-    )
+    direction = case.truth(case.smallest).direction
+    sizes = range(case.smallest, case.largest + 1)
 
     def rate(size: int) -> float:
         return exact.success(case, *case.at(size), direction)
@@ -92,9 +90,8 @@ def _exactly(case: Case) -> Solution:
         error = Rate(1 - exact.coverage(case, n))
     elif case.null:
         error = Rate(round(exact.success(case, case.null, n, 0), 9))
-    return solution(
-        case, Outcome(Found(reached, reached, reached, rate(size), 0), size, error, curve)
-    )
+    found = Found(reached, reached, reached, rate(size), 0)
+    return solution(case, Outcome(found, size, error, curve))
 
 
 class _Simulation:
@@ -104,7 +101,7 @@ class _Simulation:
         """The share of the test's variance that the control has explained."""
 
     def steps(self) -> Steps:
-        case, largest = self._case, self._case.largest(False)
+        case, largest = self._case, self._case.largest
         search = Search(case.goal.target, case.smallest, largest, case.spec.replicates)
         probes = search.run(case.guess)
         try:

@@ -131,7 +131,7 @@ def _out_of_reach(case: Case, outcome: Outcome) -> str:
         )
     elif tested == "values" and population.r is None:
         cause = "A variable has no finite variance; try a rank test, such as spearman."
-    elif replace(case, goal=goal.model_copy(update={"max_n": n + 1})).largest(False) > n:
+    elif replace(case, goal=goal.model_copy(update={"max_n": n + 1})).largest > n:
         cause = "A larger --max-n searches further."
     else:
         cause = "That is the largest n that the limits allow for this test."

@@ -45,7 +45,9 @@ def _break_ties(pairing: Positions, x_below: Positions, keys: Keys) -> Positions
         for i in range(n):
             start = np.int64(x_below[row, i])
             # Negative counters, which the replicate's permutations never use.
-            places[i] = x_below[row, i] + shuffled_place(stream_value(keys[row], -2 - start), i - start)
+            places[i] = x_below[row, i] + shuffled_place(
+                stream_value(keys[row], -2 - start), i - start
+            )
         for i in range(n):
             run_of[pairing[row, i]], filled[i] = x_below[row, i], i
         for y in range(n - 1, -1, -1):
