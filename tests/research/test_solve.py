@@ -171,6 +171,7 @@ def test_what_is_out_of_reach_says_why():
         ({"r": 0.3, "likret": 5}, "likert"),
         ({"r": 0.3, "power": 0.01}, "power: must be above alpha"),
         ({"r": 0.3, "likert": 5, "power": 0.9999}, "replicates: .* at least 100,000"),
+        ({"r": 0.3, "tests": "hoeffding", "max_n": 4}, "max_n: .* at least 5"),
         ({"r": 0.3, "dropout": 15}, "dropout: "),
         ({"r": 0.3, "against": 2}, "against: "),
         ({"r": 0.3, "tests": "dcor", "width": 0.2}, "no two-sided interval"),

@@ -108,8 +108,6 @@ class Case:
             return round((max(_LARGEST_Z - self._side * self._null_z, 0.01) / _Z_UNIT) ** 2)
         usual = max(_USUAL_MAX_N, 2 * self.smallest, min(2 * self.guess, _LARGEST_DEFAULT_N))
         most = self.goal.max_n or (usual if self.simulated else self.limits.max_n)
-        if most < self.smallest:
-            raise InputError(f"{self.label} needs n of at least {self.smallest} here", "max_n")
         sizes = range(self.smallest, min(most, self.test.max_n(self.limits)) + 1)
         allowed = bisect.bisect(sizes, self.limits.max_replicate_seconds, key=self.seconds)
         return sizes[allowed - 1]
@@ -186,6 +184,9 @@ def read_question(data: Any, goal: Goal, catalog: AnyCatalog, limits: Limits) ->
     if spec.replicates < fewest and any(case.simulated for case in cases):
         cause = f"simulating a target of {figure(goal.target)} takes at least {fewest:,}"
         raise InputError(cause, "replicates")
+    for case in cases if goal.find == "n" else ():
+        if goal.max_n and goal.max_n < case.smallest:
+            raise InputError(f"{case.label} needs n of at least {case.smallest} here", "max_n")
     return Question(study, goal, list(factors), cases)
 
 
