@@ -1,6 +1,7 @@
 """What xi, the studentized test and combinations do beyond their definitions."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -79,6 +80,21 @@ def test_the_smallest_p_stops_early_with_the_decisions_of_its_pvalues(parts, n, 
     rejected = quick.rejects(Level.of(0.1, 1e-6), quick.defined())
     assert rejected.any()
     assert np.array_equal(rejected, full.pvalues() <= 0.1)
+
+
+@pytest.mark.parametrize("alternative", ["two_sided", "less"])
+@pytest.mark.parametrize("margin", ["normal", "likert"])
+def test_the_smallest_p_of_rank_tests_is_that_of_scipys_pvalues(margin, alternative):
+    x, y = (values[0] for values in draw(margin, 1, 6, effect=-0.5))
+    side = {"alternative": alternative.replace("_", "-")}
+    pvalues = [
+        [test(x, p, **side).pvalue for p in itertools.permutations(y)]
+        for test in (stats.spearmanr, partial(stats.kendalltau, method="asymptotic"))
+    ]
+    smallest = stats.rankdata(np.round(pvalues, 10), "max", axis=1).min(axis=0) / 720
+    parts = [{"name": name, "alternative": alternative} for name in ("spearman", "kendall")]
+    result = run_test(x, y, "combined", of=parts, method="min_p")
+    assert (result.statistic, result.pvalue) == (smallest[0], np.mean(smallest <= smallest[0]))
 
 
 def test_the_smallest_p_holds_its_size_and_beats_bonferroni():

@@ -169,4 +169,5 @@ class Combined(Combination):
         if self.method == "bonferroni":
             return super().seconds(n, level)
         total = min(self.permutation_count, math.factorial(min(n, 20)))
-        return 1e-4 + (total + 10) * sum(permutation_seconds(test, n) for test in self._leaves)
+        used = total / 3 if level.risk else total
+        return 1e-5 + (used + 10) * sum(permutation_seconds(test, n) for test in self._leaves)

@@ -8,7 +8,13 @@ from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.association.correlation.pearson import Pearson
 from corrpower_worker.association.correlation.pearson_permutation import PearsonPermutation
-from corrpower_worker.association.kinds import AssociationTest, PermutationTest
+from corrpower_worker.association.correlation.spearman import Spearman
+from corrpower_worker.association.kinds import (
+    AssociationTest,
+    CorrelationTest,
+    PermutationTest,
+    shuffle_seconds,
+)
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
 from corrpower_worker.permutation.engine import PermutationEvidence
@@ -16,12 +22,20 @@ from corrpower_worker.permutation.orders import Permutations
 from corrpower_worker.permutation.statistic import Statistic
 
 _ANY_LEVEL = Level.of(0.05, None)
+_VALUES_AT_ONCE = 2**15
+
+
+def _permuted_twin(test: AssociationTest) -> AssociationTest:
+    """r, of the values or of their ranks, orders the permutations as its p does."""
+    if type(test) in (Pearson, Spearman) and isinstance(test, CorrelationTest):
+        return PearsonPermutation.model_construct(alternative=test.alternative)
+    return test
 
 
 def permutation_seconds(test: AssociationTest, n: int) -> float:
-    if isinstance(test, PermutationTest):
-        return test.permutation_seconds(n) + 1e-7
-    return test.seconds(n, _ANY_LEVEL) + 5e-7 + 5e-9 * n
+    if isinstance(twin := _permuted_twin(test), PermutationTest):
+        return twin.permutation_seconds(n) + shuffle_seconds(n)
+    return test.seconds(n, _ANY_LEVEL) + 2e-7 + 5e-9 * n
 
 
 class SmallestPEvidence(Evidence):
@@ -31,8 +45,9 @@ class SmallestPEvidence(Evidence):
     resamples = True
 
     def __init__(self, tests: Sequence[AssociationTest], batch: Batch, wanted: int) -> None:
-        seconds = sum(permutation_seconds(test, batch.n) for test in tests)
-        self._batch, self._permutations = batch, Permutations(batch, wanted, seconds)
+        seconds = [permutation_seconds(test, batch.n) for test in tests]
+        self._batch, self._permutations = batch, Permutations(batch, wanted, sum(seconds))
+        self._cheapest_first = np.argsort(seconds)
         self._statistics = [_statistic(test, batch) for test in tests]
         self._parts = [
             PermutationEvidence(statistic, self._permutations, pooling=False)
@@ -69,38 +84,48 @@ class SmallestPEvidence(Evidence):
 
     def _any_rejects(self, level: Level, among: Bools) -> Bools:
         rejected = np.zeros_like(among)
-        for part, defined in zip(self._parts, self._defined, strict=True):
-            rejected |= part.rejects(level, among & defined & ~rejected)
+        for part in self._cheapest_first:
+            rejected |= self._parts[part].rejects(level, among & self._defined[part] & ~rejected)
         return rejected
 
     def _complete(self, among: Bools) -> None:
         """Runs all the permutations of those replicates, unless that was done."""
-        batch, permutations, statistics = self._batch, self._permutations, self._statistics
-        tolerances = [np.broadcast_to(statistic.tolerance, batch.size) for statistic in statistics]
+        rows = np.flatnonzero(among & np.isnan(self._pvalues))
+        at_once = 1 + _VALUES_AT_ONCE // self._permutations.total
+        for top in range(0, len(rows), at_once):
+            self._rank(rows[top : top + at_once])
+
+    def _rank(self, rows: Ints) -> None:
+        permutations, statistics = self._permutations, self._statistics
         total, size = permutations.total, permutations.total + permutations.extra
-        for row in np.flatnonzero(among & np.isnan(self._pvalues)):
-            # The last column is the data's own; an enumeration holds it a second time.
-            values, one = np.empty((len(statistics), total + 1)), batch.rows[row : row + 1]
-            values[:, total] = [statistic.observed[row] for statistic in statistics]
-            for _, start, stop in permutations.tiles(1, 0, total):
-                orders = permutations.orders(one, start, stop)
-                values[:, start:stop] = [each.values(one, orders)[0] for each in statistics]
-            reached = np.empty(values.shape, np.int64)
-            for own, counts, tolerance in zip(values, reached, tolerances, strict=True):
-                order = own.argsort()  # searching in order is several times faster
-                ordered = own[order]
-                counts[order] = size - ordered[order < size].searchsorted(ordered - tolerance[row])
-            reached[~self._defined[:, row]] = size + 1
-            fewest = reached.min(axis=0)
-            self._signed[row] = self._parts[reached[:, total].argmin()].statistics[row]
-            self._smallest[row] = fewest[total] / size
-            self._pvalues[row] = np.count_nonzero(fewest[:size] <= fewest[total]) / size
+        # [test, replicate, permutation]. The data's own come last, unless they are enumerated.
+        values = np.empty((len(statistics), len(rows), size))
+        values[:, :, total:] = [each.observed[rows, None] for each in statistics]
+        for part, start, stop in permutations.tiles(len(rows), 0, total):
+            orders = permutations.orders(rows[part], start, stop)
+            for own, each in zip(values, statistics, strict=True):
+                own[part, start:stop] = each.values(rows[part], orders)
+        thresholds = np.array([each.threshold[rows, None] for each in statistics])
+        defined = self._defined[:, rows]
+        reached = np.where(defined, np.count_nonzero(values >= thresholds, axis=2), size + 1)
+        fewest = reached.min(axis=0)
+        # No more than `fewest` reach a value that is clearly above the next largest after them.
+        next_largest = np.sort(values)[:, np.arange(len(rows)), size - 1 - fewest]
+        tolerances = [np.broadcast_to(s.tolerance, self._batch.size)[rows] for s in statistics]
+        cut_offs = np.where(defined, next_largest, np.inf)[:, :, None]
+        as_strong = (values - np.array(tolerances)[:, :, None] > cut_offs).any(axis=0)
+        self._pvalues[rows] = np.where(fewest < size, as_strong.sum(axis=1) / size, 1.0)
+        self._smallest[rows] = fewest / size
+        signed = np.array([part.statistics[rows] for part in self._parts])
+        self._signed[rows] = signed[reached.argmin(axis=0), np.arange(len(rows))]
 
 
 def _statistic(test: AssociationTest, batch: Batch) -> Statistic:
-    if type(test) is Pearson:  # r orders the permutations as its p does
-        test = PearsonPermutation.model_construct(alternative=test.alternative)
-    return test.statistic(batch) if isinstance(test, PermutationTest) else _Surprise(batch, test)
+    if type(test) is Spearman:
+        x, y = batch.all_ranks.astype(np.float64)
+        batch = Batch(x, y, batch.replicates, batch.source)
+    twin = _permuted_twin(test)
+    return twin.statistic(batch) if isinstance(twin, PermutationTest) else _Surprise(batch, twin)
 
 
 class _Surprise(Statistic):
