@@ -1,14 +1,16 @@
 """The chunk protocol and the tables, on both databases."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import CheckConstraint, Connection, exc, inspect, text
 
-from corrpower_migrations import HEAD, migrate
+from corrpower_migrations import HEAD, alembic_config, migrate
 from corrpower_schema.errors import CorrpowerError
 from corrpower_schema.store import chunks, tables
 from corrpower_schema.store.database import Database
@@ -36,14 +38,34 @@ def claim(studies, ticket, lease=60):
     return change(studies, chunks.claim, ticket, ENGINE_VERSION, lease)
 
 
-def test_migrations_equal_the_tables(studies):
-    with studies.database.read() as connection:
+@pytest.mark.parametrize("earlier", [None, "0001"])
+def test_new_and_migrated_databases_have_the_tables(database_url, earlier):
+    with closing(Database(database_url)) as database:
+        if earlier:
+            with database.alter() as connection:
+                config = alembic_config()
+                config.attributes["connection"] = connection
+                command.upgrade(config, earlier)
+        migrate(database)
+        assert_has_the_tables(database)
+
+
+def assert_has_the_tables(database):
+    with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
         assert context.get_current_revision() == HEAD
         assert compare_metadata(context, tables.metadata) == []
         for table in tables.metadata.tables.values():
-            stored = {c["name"] for c in inspect(connection).get_check_constraints(table.name)}
-            assert stored == {c.name for c in table.constraints if isinstance(c, CheckConstraint)}
+            stored = inspect(connection).get_check_constraints(table.name)
+            checks = [c for c in table.constraints if isinstance(c, CheckConstraint)]
+            assert {c["name"]: quoted(c["sqltext"]) for c in stored} == {
+                c.name: quoted(str(c.sqltext)) for c in checks
+            }
+
+
+def quoted(sql):
+    """PostgreSQL rewrites a constraint, but keeps its words."""
+    return re.findall("'(.*?)'", sql)
 
 
 def test_a_newer_database_is_refused(studies):
