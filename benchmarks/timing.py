@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import gc
 import os
 import statistics
 import tempfile
@@ -31,6 +32,7 @@ def scratch_database():
 
 def run_seconds(spec, **options):
     """CPU time of `corrpower.run` as a whole, on a new database."""
+    gc.collect()  # or the peers' garbage would now and then be charged to this run
     with scratch_database():
         started = time.process_time()
         corrpower.run(spec, progress=False, **options)

@@ -9,11 +9,16 @@ from corrpower import run_test
 from corrpower_schema.settings import Limits
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.catalog import catalog
-from corrpower_worker.execution.warm_up import compile_kernels
 
 SIZES = [5, 30, 150, 300, 1000, 5000, 100_000]
 OPTIONS = {"hoeffding": {"method": "asymptotic"}, "combined": {"of": ["mi_kde", "pearson"]}}
-LEVEL = Level.of(0.05, None)
+PAIRS = [
+    ["mi_kde", "pearson"],
+    ["mi_kde", "dcor"],
+    ["dcor", "spearman"],
+    ["hhg", "pearson"],
+    ["dcor", "kendall"],
+]
 
 
 def declared(test, permutations=1000):
@@ -27,6 +32,7 @@ def declared(test, permutations=1000):
 def one_test(test, n, tied):
     wanted = 100 if test == "hsic" else 1000  # as its peer was recorded
     x, y = peers.sample((n,), tied)
+    run_test(x, y, test, permutations=16, **OPTIONS.get(test, {}))  # compiles
     # Where all would take long, fewer are timed and the time is scaled up, set-up and all.
     fitting = 1.5 * wanted / declared(test, wanted).seconds(n, Level.of(0.05, 0))
     used = min(wanted, max(16, int(fitting) // 16 * 16))
@@ -41,20 +47,17 @@ def one_study(test, n, tied, alpha):
     if each > 0.7:
         return None
     rho = min(0.8, (2 if alpha == 0.05 else 2.8) / n**0.5)
-    # A new database costs a tenth of a second, which must not pass for the cost of a cheap test.
-    seconds = 0.3 if declared(test).permutation_count else 2.4
     spec = {
         "n": n,
         "alpha": alpha,
-        "replicates": (replicates := max(12, int(seconds / each))),
+        "replicates": (replicates := max(12, int(0.3 / each))),
         "tests": [declared(test, permutations).entry()],
         "scenarios": {"model": "bivariate", "rho": rho, "likert": 5 if tied else None},
     }
     scale = permutations / 100 if test == "hsic" else 1
-    if test in ("hhg", "hhg_pearson") and not tied:
-        run_seconds(
-            spec
-        )  # its certificate's table is made once for each n, whatever the study's size
+    # What a process does only once: compiling, and HHG's certificate for each n.
+    once = test in ("hhg", "hhg_pearson") and not tied
+    run_seconds(spec, seed=2, replicates=replicates if once else 2 + replicates // 20)
     return scale * peers.in_a_study(test, n, tied) / (run_seconds(spec, workers=1) / replicates)
 
 
@@ -63,7 +66,7 @@ def smallest_p_over_bonferroni(parts, n):
         test = {"name": "combined", "of": parts, "method": method}
         scenario = {"model": "bivariate", "rho": 2 / n**0.5}
         spec = {"n": n, "permutations": 1000, "tests": [test], "scenarios": scenario}
-        run_seconds(spec, replicates=20)
+        run_seconds(spec, replicates=200)
         return run_seconds(spec, replicates=300_000 // n, workers=1)
 
     return rounded(seconds("min_p") / seconds("bonferroni"))
@@ -85,10 +88,6 @@ def table(title, measure, tests):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     chosen = sys.argv[1:] or list(peers.NAMES)
-    compile_kernels()
-    for size in (300, 2000):  # compiles HHG's kernels for larger samples
-        run_test(*peers.sample((size,), False), "hhg", permutations=1)
-    run_seconds("quickstart", replicates=10)
     print(f"Times the peer's speed, without / with ties. Scaled by {peers.machine_factor():.2f}.")
     table("run_test", one_test, chosen)
     if "dcor" in chosen:
@@ -98,7 +97,7 @@ if __name__ == "__main__":
     if "combined" in chosen:
         rows = [
             [" and ".join(parts), *(smallest_p_over_bonferroni(parts, n) for n in (30, 150))]
-            for parts in (["mi_kde", "pearson"], ["mi_kde", "dcor"], ["dcor", "spearman"])
+            for parts in PAIRS
         ]
         show("min_p's time over Bonferroni's", ["tests", "30", "150"], rows)
     for alpha in (0.05, 0.005):
