@@ -1,9 +1,10 @@
-"""Rescales a sorted sample for a kernel function that vanishes beyond some distance."""
+"""A sorted sample under a kernel function that vanishes beyond some distance."""
 
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Floats
-from corrpower_worker.kernels.jit import ordered_kernel
+from corrpower_worker.kernels.jit import helper, ordered_kernel
+from corrpower_worker.kernels.simd import LANES, at
 
 
 @ordered_kernel
@@ -27,3 +28,14 @@ def close_gaps(values: Floats, scale: float, reach: float) -> tuple[Floats, floa
             closed[i] = closed[anchor] + (values[i] - values[anchor]) / scale
             magnitude = max(magnitude, (abs(values[i]) + gap) / scale)
     return closed, EPSILON * (magnitude + closed[-1])
+
+
+@helper
+def neighbourhood(points: Floats, first: int, low: int, high: int) -> tuple[int, int]:
+    """Moves `low` and `high` on, to span all within reach of a vector of points from `first`."""
+    n = len(points)
+    while points[first] - at(points, low) >= 1:
+        low += 1
+    while high < n and at(points, high) - points[min(n, first + LANES) - 1] < 1:
+        high += 1
+    return low, high

@@ -5,16 +5,13 @@ import numpy as np
 
 from corrpower_schema.spec import literature
 from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions, Reals
-from corrpower_worker.association.independence.mi_kde_bound import (
-    Densities,
-    jensen_certified,
-    neighbourhood,
-)
+from corrpower_worker.association.independence.mi_kde_bound import Densities, jensen_certified
 from corrpower_worker.association.kinds import PermutationTest
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.kernels.interleaving import fill_lanes
 from corrpower_worker.kernels.jit import helper, kernel
 from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store, widened
+from corrpower_worker.kernels.spacing import neighbourhood
 from corrpower_worker.lazy import lazy
 from corrpower_worker.permutation.certificates import safe_pvalue
 from corrpower_worker.permutation.statistic import Statistic
@@ -39,10 +36,10 @@ class KernelMutualInformation(PermutationTest):
         return _MutualInformation(batch)
 
     def permutation_seconds(self, n: int) -> float:
-        return 1e-8 + 1e-9 * n + 1.5e-10 * math.pow(n, 1.8)
+        return 1e-8 + 5e-10 * n + 5e-11 * math.pow(n, 1.8)
 
     def setup_seconds(self, n: int) -> float:
-        return 5e-6 + 2e-7 * n + 25 * self.permutation_seconds(n)
+        return 3e-6 + 1e-7 * n + 25 * self.permutation_seconds(n)
 
 
 class _MutualInformation(Statistic):

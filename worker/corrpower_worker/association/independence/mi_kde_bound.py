@@ -6,7 +6,7 @@ from corrpower_worker.arrays import Bools, Floats, Singles
 from corrpower_worker.association.independence.bandwidth import plug_in_bandwidths
 from corrpower_worker.kernels.jit import helper, kernel
 from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store
-from corrpower_worker.kernels.spacing import close_gaps
+from corrpower_worker.kernels.spacing import close_gaps, neighbourhood
 from corrpower_worker.lazy import lazy
 from corrpower_worker.permutation.certificates import rarely_reached
 
@@ -46,17 +46,6 @@ def jensen_certified(threshold: Floats, x: Densities, y: Densities, q: float) ->
     mean, variance = weighted_moments(x, y)
     least = n * np.exp(threshold - _POWER * (x.mean_log + y.mean_log))
     return rarely_reached(least, mean, variance, mean**2, q)
-
-
-@helper
-def neighbourhood(points: Floats, first: int, low: int, high: int) -> tuple[int, int]:
-    """Moves `low` and `high` on, to span all within reach of a vector of points from `first`."""
-    n = len(points)
-    while points[first] - at(points, low) >= 1:
-        low += 1
-    while high < n and at(points, high) - points[min(n, first + LANES) - 1] < 1:
-        high += 1
-    return low, high
 
 
 @helper
