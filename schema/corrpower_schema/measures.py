@@ -178,13 +178,16 @@ class SamplingDistribution(Measure):
             return {}
         values = outcomes.estimate[~np.isnan(outcomes.estimate)]
         low, high = outcomes.estimate_range
-        # The nudge keeps a value on a bin's edge, as ranks give, from falling by its rounding.
-        bins = ((values - low) * (self.bins / (high - low)) + 1e-9).astype(np.int64)
+        counts = np.zeros(self.bins, np.int64)
+        for part in np.array_split(values, 1 + len(values) // 2**15):  # to stay in the cache
+            # The nudge keeps a value on a bin's edge, as ranks give, from falling by its rounding.
+            bins = ((part - low) * (self.bins / (high - low)) + 1e-9).astype(np.int64)
+            counts += np.bincount(bins.clip(0, self.bins - 1), minlength=self.bins)
         return {
             "positive": int(np.count_nonzero(values > 1e-12)),
             "total": float(values.sum()),
-            "total_squares": float(np.square(values).sum()),
-            "estimate": np.bincount(bins.clip(0, self.bins - 1), minlength=self.bins).tolist(),
+            "total_squares": float(np.square(values, out=values).sum()),
+            "estimate": counts.tolist(),
         }
 
     def columns(self, totals: Totals) -> dict[str, Array]:

@@ -32,6 +32,6 @@ def ordered_kernel(function: F) -> F:
 
 
 def helper(function: F) -> F:
-    """A function for kernels to call. It cannot allocate, so it counts no references."""
+    """For kernels to call. It counts no references, so it may not make or return an array."""
     internal = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(forceinline=True, **internal, **_OPTIONS)(function))

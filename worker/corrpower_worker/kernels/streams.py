@@ -17,7 +17,7 @@ def stream_value(key: Any, index: Any) -> Any:
 
 
 @helper
-def shuffled_place(key: Any, item: int) -> Any:
+def shuffled_place(key: Any, item: Any) -> Any:
     """Where an item goes among the earlier ones. Two items share a value of the stream."""
     bits = stream_value(key, item >> 1)
     random32 = bits & np.uint64(0xFFFFFFFF) if item & 1 else bits >> np.uint64(32)

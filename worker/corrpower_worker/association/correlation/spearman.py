@@ -70,7 +70,10 @@ class Spearman(CoefficientTest):
         s = np.rint((1 + self.toward_alternative(rho)) * (n**3 - n) / 6)
         tail = _exact_tails(n)[s.astype(int)] if n <= _EXACT_UP_TO else _edgeworth_tail(s, n)
         pvalues = self.from_tail(tail)
-        pvalues[tied] = StudentEvidence(self, rho[tied], n, n - 2).pvalues()
+        if tied.any():  # a t tail is slow, and small samples have few distinct coefficients
+            distinct = np.unique(rho[tied])
+            tails = StudentEvidence(self, distinct, n, n - 2).pvalues()
+            pvalues[tied] = tails[distinct.searchsorted(rho[tied])]
         return KnownPValues(rho, pvalues)
 
     def fisher_variance(self, coefficients: Floats, n: int) -> Floats:

@@ -9,31 +9,8 @@ from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Bools, Floats
 from corrpower_worker.association.kinds import CorrelationTest
 from corrpower_worker.data.evidence import Evidence
-from corrpower_worker.kernels.jit import helper, kernel
-
-
-@helper
-def _centred_products(xs: Floats, ys: Floats) -> tuple[float, float, float]:
-    n = len(xs)
-    sx = sy = xx = yy = xy = 0.0
-    for i in range(n):
-        sx += xs[i]
-        sy += ys[i]
-    for i in range(n):
-        dx, dy = xs[i] - sx / n, ys[i] - sy / n
-        xx += dx * dx
-        yy += dy * dy
-        xy += dx * dy
-    return xx, yy, xy
-
-
-@helper
-def _to_unit_size(values: Floats) -> None:
-    largest = 0.0
-    for value in values:
-        largest = max(largest, abs(value))
-    for i in range(len(values)):
-        values[i] /= largest
+from corrpower_worker.kernels.jit import kernel
+from corrpower_worker.kernels.product_moment import shifted_correlation
 
 
 @kernel
@@ -42,18 +19,10 @@ def correlation(x: Floats, y: Floats) -> Floats:
     rows, n = x.shape
     r, xs, ys = np.empty(rows), np.empty(n), np.empty(n)
     for row in range(rows):
-        # Taking one of the values off is exact where an offset dwarfs the spread.
         x0, y0 = x[row, 0], y[row, 0]
         for i in range(n):
             xs[i], ys[i] = x[row, i] - x0, y[row, i] - y0
-        xx, yy, xy = _centred_products(xs, ys)
-        if not (1e-140 < xx < 1e140 and 1e-140 < yy < 1e140):  # xx * yy might be out of range
-            _to_unit_size(xs)
-            _to_unit_size(ys)
-            xx, yy, xy = _centred_products(xs, ys)
-        r[row] = xy / np.sqrt(xx * yy)
-        if abs(r[row]) > 1 - 5e-16:
-            r[row] = np.sign(xy)
+        r[row] = shifted_correlation(xs, ys)
     return r
 
 

@@ -1,6 +1,7 @@
 import math
 from fractions import Fraction
 
+import numpy as np
 from pydantic import Field
 
 from corrpower_schema.spec import literature
@@ -8,12 +9,13 @@ from corrpower_schema.spec.declarations import Level, Samples
 from corrpower_schema.spec.fields import Number
 from corrpower_schema.spec.phrases import percent
 from corrpower_worker.arrays import Floats
-from corrpower_worker.association.correlation.student import StudentEvidence, correlation
+from corrpower_worker.association.correlation.student import StudentEvidence
 from corrpower_worker.association.intervals.coefficient import CoefficientTest
-from corrpower_worker.association.kinds import Findings, sorting_seconds
+from corrpower_worker.association.kinds import Findings
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
-from corrpower_worker.kernels.jit import kernel
+from corrpower_worker.kernels.jit import helper, kernel
+from corrpower_worker.kernels.product_moment import shifted_correlation
 
 _SELECTED_FROM = 257
 
@@ -48,30 +50,39 @@ class Winsorized(CoefficientTest):
         return 1 + max(n for n in range(2, surely_enough + 1) if self._df(n) < 1)
 
     def evidence(self, batch: Batch, known: Findings) -> Evidence:
-        g = self._clipped_each_end(batch.n)
-        r = correlation(_clip(batch.x.values, g), _clip(batch.y.values, g))
+        g, x, y = self._clipped_each_end(batch.n), batch.x.values, batch.y.values
+        r = _clipped_correlation(x, y, _with_tails_apart(x, g), _with_tails_apart(y, g), g)
         return StudentEvidence(self, r, batch.n, self._df(batch.n))
 
     def seconds(self, n: int, level: Level) -> float:
-        return sorting_seconds(n) / 2
+        return 6e-8 + 6e-9 * n
 
 
-def _clip(values: Floats, g: int) -> Floats:
+def _with_tails_apart(values: Floats, g: int) -> Floats:
+    """A copy with the values next to the g lowest and the g highest in their sorted places."""
     ordered, n = values.copy(), values.shape[1]
-    if n < _SELECTED_FROM:
+    # Sorting is quicker than selecting where values are few, or few are distinct.
+    if n < _SELECTED_FROM or len(set(values[0, :32].tolist())) < 16:
         ordered.sort()
     else:  # one at a time, since numpy vectorises only that
         ordered.partition(g)
         ordered[:, g + 1 :].partition(n - 2 * g - 2)
-    return _clip_to(values, ordered, g)
+    return ordered
+
+
+@helper
+def _clip(values: Floats, ordered: Floats, g: int) -> None:
+    """The result, less its lowest value, takes the place of `ordered`."""
+    low, high = ordered[g], ordered[len(values) - 1 - g]
+    for i in range(len(values)):
+        ordered[i] = min(high, max(low, values[i])) - low
 
 
 @kernel
-def _clip_to(values: Floats, ordered: Floats, g: int) -> Floats:
-    """The result takes the place of `ordered`."""
-    rows, n = values.shape
-    for row in range(rows):
-        low, high = ordered[row, g], ordered[row, n - 1 - g]
-        for i in range(n):
-            ordered[row, i] = min(high, max(low, values[row, i]))
-    return ordered
+def _clipped_correlation(x: Floats, y: Floats, x_apart: Floats, y_apart: Floats, g: int) -> Floats:
+    r = np.empty(len(x))
+    for row in range(len(x)):
+        _clip(x[row], x_apart[row], g)
+        _clip(y[row], y_apart[row], g)
+        r[row] = shifted_correlation(x_apart[row], y_apart[row])
+    return r

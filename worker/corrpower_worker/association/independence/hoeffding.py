@@ -54,7 +54,7 @@ class Hoeffding(RankPermutationTest):
         if self.method == "permutation":
             return super().evidence(batch, known)
         d = self.statistic(batch).observed
-        return KnownPValues(d, limiting_tail(np.pi**4 / 2 * (batch.n * d / 30 + 1 / 36)))
+        return KnownPValues(d, limiting_tail(np.pi**4 / 60 * batch.n * d + np.pi**4 / 72))
 
     def seconds(self, n: int, level: Level) -> float:
         return self.setup_seconds(n) if self.method == "asymptotic" else super().seconds(n, level)
