@@ -53,9 +53,9 @@ class AssociationTest(TestDeclaration):
 
     def examine(self, batch: Batch, known: Findings) -> Evidence:
         """The evidence, computed once however many tests ask for it."""
-        if self not in known:
-            known[self] = self.evidence(batch, known)
-        return known[self]
+        if (found := known.get(self)) is None:
+            found = known[self] = self.evidence(batch, known)
+        return found
 
 
 class CorrelationTest(AssociationTest):
@@ -184,7 +184,7 @@ class RankPermutationTest(PermutationTest):
 
 
 def sorting_seconds(n: int) -> float:
-    return 3e-7 + 6e-9 * n * math.log2(n)
+    return 6e-8 + 1.3e-9 * n * math.log2(n)
 
 
 def shuffle_seconds(n: int) -> float:

@@ -1,4 +1,4 @@
-"""Compiles every kernel, or loads it from the cache."""
+"""Compiles each test's kernels for small samples, or loads them from the cache."""
 
 import numpy as np
 

@@ -61,7 +61,7 @@ class Scenario(Model):
 
     def seconds(self, n: int) -> float:
         draws = 1 / self.range_restriction.kept if self.range_restriction else 1
-        each = 1.2e-8 * draws + 1.5e-8 * self.has_options
+        each = 1e-8 * draws + 6e-9 * self.has_options
         each += 1e-8 * (self.items_of(0) + self.items_of(1) - 2) * bool(self.likert)
         # With what it costs the tests to rank the covariates and take them out.
         each += self.covariate_count * (4e-8 + 5e-10 * self.covariate_count)

@@ -70,7 +70,7 @@ class Kendall(CoefficientTest):
         return 8e-9 + 4e-10 * n * math.log2(n)
 
     def seconds(self, n: int, level: Level) -> float:
-        return 1.5 * sorting_seconds(n)
+        return 2 * sorting_seconds(n)
 
 
 @cache

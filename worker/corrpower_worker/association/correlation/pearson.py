@@ -39,4 +39,4 @@ class Pearson(CoefficientTest):
         return 8e-9 + 3e-10 * n
 
     def seconds(self, n: int, level: Level) -> float:
-        return 5e-8 + 3e-9 * n
+        return 2e-8 + 1e-9 * n

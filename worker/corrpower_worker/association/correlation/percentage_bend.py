@@ -39,7 +39,7 @@ class PercentageBend(CoefficientTest):
         return StudentEvidence(self, r.clip(-1, 1), batch.n, batch.n - 2)
 
     def seconds(self, n: int, level: Level) -> float:
-        return 1.3 * sorting_seconds(n)
+        return sorting_seconds(n)
 
 
 @ordered_kernel
