@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from corrpower.presentation.jitter import has_few_values, jittered
 from corrpower.presentation.planned_power import Finding
 from corrpower_worker.arrays import Floats
 from corrpower_worker.catalog import catalog
 
 _POINTS = 200
-_MOST_LEVELS_JITTERED = 15
 _EXAMPLE_RHO = 0.3
 
 
@@ -29,19 +29,14 @@ def scatter(block: dict[str, Any]) -> Scatter:
     scenario.check()
     size = max(_POINTS, min(scenario.min_n, 5 * _POINTS))
     both = [own[0] for own in scenario.replicates(0, size, 0, 1)] if size >= scenario.min_n else []
-    few = [len(np.unique(own)) <= _MOST_LEVELS_JITTERED for own in both]
-    random = np.random.default_rng(0)
-    placed = [_placed(own, random if tied else None) for own, tied in zip(both, few, strict=True)]
+    placed = map(_placed, jittered(*both))
     caption = f"{size} simulated participants, where {scenario.description()}."
     caption += " The correlation is only an example." * unknown
-    caption += " Equal scores are spread a little." * any(few)
+    caption += " Equal scores are spread a little." * any(map(has_few_values, both))
     return Scatter(list(zip(*placed, strict=True)), caption)
 
 
-def _placed(values: Floats, jitter: np.random.Generator | None) -> list[float]:
-    if jitter:
-        gap = min(np.diff(np.unique(values)), default=1)
-        values = values + gap * jitter.uniform(-0.2, 0.2, len(values))
+def _placed(values: Floats) -> list[float]:
     shares = (values - values.min()) / np.ptp(values)
     return list((4 + 92 * shares).round(1).tolist())
 

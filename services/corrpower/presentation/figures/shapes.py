@@ -21,6 +21,7 @@ from corrpower.presentation.canvas import (
     styled,
 )
 from corrpower.presentation.figures.scene import Scene
+from corrpower.presentation.jitter import jittered
 from corrpower_schema.measures import Array
 
 _BY_SIZE: list[dict[str, Any]] = [
@@ -95,14 +96,10 @@ def p_values(scene: Scene, recompute: Callable[[int], Array], count: int) -> Fig
 
 
 def _scatter(panel: Axes, x: Any, y: Any, size: float = 2.4) -> None:
-    """A variable with few values is jittered, or its points would hide each other."""
-    random, spread = np.random.default_rng(0), []
-    for values in (x, y):
-        levels = np.unique(values)
-        gap = np.diff(levels).min() if 1 < len(levels) <= min(15, len(values) / 3) else 0
-        spread.append(values + gap * random.uniform(-0.18, 0.18, len(values)))
     many = len(x) > 5000
-    panel.plot(*spread, "o", ms=1 if many else size, color=BLUE, alpha=0.6, mew=0, rasterized=many)
+    panel.plot(
+        *jittered(x, y), "o", ms=1 if many else size, color=BLUE, alpha=0.6, mew=0, rasterized=many
+    )
 
 
 def data_figure(x: Any, y: Any, x_name: str, y_name: str) -> Figure:
