@@ -29,7 +29,7 @@ class Sorting(NamedTuple):
 
 
 def sort_rows(values: Floats) -> Sorting:
-    if values.size and values[0, 0].is_integer():
+    if values.size and float(values[0, 0]).is_integer():
         low, high, whole = _extent(values)
         if whole and high - low < values.shape[1] + 8:
             return Sorting(*_sort_categories(values, low, int(high - low) + 1))

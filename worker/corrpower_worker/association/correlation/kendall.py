@@ -13,9 +13,7 @@ from corrpower_schema.truth import Sampling
 from corrpower_worker.arrays import Bools, Floats, Positions
 from corrpower_worker.association.intervals.bootstrap import Weighted
 from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
-from corrpower_worker.association.intervals.weighted import (
-    weighted_kendall,
-)
+from corrpower_worker.association.intervals.weighted import weighted_kendall
 from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence, KnownPValues

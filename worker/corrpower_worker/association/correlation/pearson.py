@@ -5,9 +5,7 @@ from corrpower_worker.association.correlation.partial import partial_evidence
 from corrpower_worker.association.correlation.student import StudentEvidence, correlation
 from corrpower_worker.association.intervals.bootstrap import Weighted
 from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
-from corrpower_worker.association.intervals.weighted import (
-    weighted_pearson,
-)
+from corrpower_worker.association.intervals.weighted import weighted_pearson
 from corrpower_worker.association.kinds import Findings
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence

@@ -4,9 +4,7 @@ from corrpower_worker.arrays import EPSILON, Bools, Floats, Ints, Positions
 from corrpower_worker.association.correlation.signed import SignedStatistic
 from corrpower_worker.association.intervals.bootstrap import Weighted
 from corrpower_worker.association.intervals.coefficient import CoefficientTest
-from corrpower_worker.association.intervals.weighted import (
-    weighted_pearson,
-)
+from corrpower_worker.association.intervals.weighted import weighted_pearson
 from corrpower_worker.association.kinds import CorrelationTest, PermutationTest, memory_penalty
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.kernels.jit import kernel

@@ -14,9 +14,7 @@ from corrpower_worker.association.correlation.partial import partial_evidence
 from corrpower_worker.association.correlation.student import StudentEvidence
 from corrpower_worker.association.intervals.bootstrap import Weighted
 from corrpower_worker.association.intervals.coefficient import BOOTSTRAPS, CoefficientTest
-from corrpower_worker.association.intervals.weighted import (
-    weighted_spearman,
-)
+from corrpower_worker.association.intervals.weighted import weighted_spearman
 from corrpower_worker.association.kinds import Findings, sorting_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence, KnownPValues

@@ -120,11 +120,7 @@ class CoefficientTest(CorrelationTest):
 
     def _with(self, interval: Method | None) -> Self:
         """The same test of zero, whose work this one shares."""
-        resamples = self.resamples if interval else _RESAMPLES
-        options = {
-            "interval": interval,
-            "resamples": resamples,
-        }
+        options = {"interval": interval, "resamples": self.resamples if interval else _RESAMPLES}
         return self.model_copy(update=options | dict.fromkeys(["max_width", "against", "within"]))
 
     def _confidence(self, batch: Batch, observed: Floats, known: Findings) -> Confidence:
@@ -186,9 +182,8 @@ class CoefficientTest(CorrelationTest):
         interval = _TITLES[method]
         reduced = f", where n is reduced by {samples.covariates}" * bool(samples.covariates)
         interval += f" (variance {self.z_variance}{reduced})" * (method == "fisher")
-        interval += f" from {counted(self.resamples, 'resample')} of the pairs" * bool(
-            self.values_kept
-        )
+        if self.values_kept:
+            interval += f" from {counted(self.resamples, 'resample')} of the pairs"
         if not self.other_null:
             return [*of_zero, interval]
         rule = "excludes that value"
