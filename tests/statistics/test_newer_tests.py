@@ -24,6 +24,15 @@ def test_xi_ignores_the_order_of_the_input():
     assert run_test(x[::-1], y[::-1], "xi").statistic == values[0]
 
 
+@pytest.mark.parametrize(("n", "rare"), [(50, 2), (10_000, 1), (200_000, 3)])
+def test_xi_of_a_rare_value_has_the_variance_of_any_binary_y(n, rare):
+    x = np.arange(n)
+    y = np.isin(x, np.arange(1, 2 * rare, 2))
+    for coded in (y, ~y):  # Chatterjee's limit has the variance 1 for two values
+        result = run_test(x, coded, "xi")
+        assert result.pvalue == pytest.approx(stats.norm.sf(result.statistic * n**0.5))
+
+
 def test_xi_with_ties_in_y_against_scipy():
     x, y = (v[0] for v in draw("normal", 1, 80, effect=0.4))
     ours, theirs = run_test(x, y.round(), "xi"), stats.chatterjeexi(x, y.round())
@@ -97,6 +106,12 @@ def test_the_smallest_p_of_rank_tests_is_that_of_scipys_pvalues(margin, alternat
     assert (result.statistic, result.pvalue) == (smallest[0], np.mean(smallest <= smallest[0]))
 
 
+def test_the_smallest_p_of_rank_tests_sees_only_ranks():
+    x, y = np.arange(12.0), np.array([1, 0, 3, 2, 7, 5, 4, 6, 11, 8, 9, 10.0])
+    options = {"of": ["spearman", "kendall"], "method": "min_p"}
+    assert run_test(x + 2**52, y, "combined", **options) == run_test(x, y, "combined", **options)
+
+
 def test_the_smallest_p_holds_its_size_and_beats_bonferroni():
     tests = [
         {"name": "combined", "of": ["dcor", "kendall"], "method": m}
@@ -115,3 +130,12 @@ def test_an_undefined_part_does_not_silence_the_others():
     x, y = np.arange(20) < 2, (np.arange(20) < 2) * 9 + np.arange(20) % 3
     for order in itertools.permutations(["winsorized", "pearson"]):
         assert run_test(x, y, "combined", of=order).pvalue == 2 * run_test(x, y, "pearson").pvalue
+
+
+@pytest.mark.parametrize("test", ["pearson", "winsorized"])
+def test_a_pvalue_of_exactly_alpha_rejects_however_it_is_rounded(test):
+    units = np.random.default_rng(0).uniform(1, 9, (2, 200, 1))
+    x, y = units * np.array([[[1, 2, 3, 4]], [[1, 2, 4, 3]]])  # on 2 df, p = 1 - r = 0.2
+    evidence = catalog().test(test).examine(batch_of(x, y), {})
+    assert (evidence.pvalues() > 0.2).any()
+    assert evidence.rejects(Level.of(0.2, None), evidence.defined()).all()

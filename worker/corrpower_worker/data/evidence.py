@@ -7,6 +7,9 @@ import numpy as np
 from corrpower_schema.spec.declarations import Level
 from corrpower_worker.arrays import Bools, Floats
 
+_ROUNDING = 1e-12
+"""In a small tied sample p can be exactly alpha, and its last bit must not decide."""
+
 
 class Evidence(ABC):
     statistics: Floats
@@ -33,7 +36,7 @@ class Evidence(ABC):
 
     def rejects(self, level: Level, among: Bools) -> Bools:
         """Which of the replicates `among` have p <= alpha. A subclass may not need p for that."""
-        return among & (self.pvalues() <= float(level.alpha))
+        return among & (self.pvalues() <= float(level.alpha) * (1 + _ROUNDING))
 
 
 class KnownPValues(Evidence):

@@ -134,7 +134,8 @@ class _Surprise(Statistic):
     def __init__(self, batch: Batch, test: AssociationTest) -> None:
         super().__init__(batch)
         self._test = test
-        self.tolerance = 1e-10 + 8 * batch.n * (batch.x.rounding + batch.y.rounding)
+        rounding = 0 if test.rank_based else batch.x.rounding + batch.y.rounding
+        self.tolerance = 1e-10 + 8 * batch.n * rounding
 
     @property
     def reported(self) -> Floats:

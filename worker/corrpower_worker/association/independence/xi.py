@@ -59,18 +59,16 @@ def _break_ties(pairing: Positions, x_below: Positions, keys: Keys) -> Positions
 
 
 @helper
-def _tied_variance(up_to: Positions, spread: float) -> float:
-    """Chatterjee's estimate (a - 2b + c^2) / d^2, from the sorted ranks."""
-    n, step = len(up_to), 1 / len(up_to)
-    a = b = c = running = 0.0
+def _tied_variance(below: Positions, spread: float) -> float:
+    """Chatterjee's estimate (a - 2b + c^2) / d^2, whose terms would cancel for a rare high value.
+    The numerator is also the mean over all pairs of (P (1 - Q))^2, where P <= Q are the shares of
+    the sample below the two values."""
+    n, earlier, total = len(below), 0.0, 0.0
     for i in range(n):
-        u, weight = up_to[i] * step, (2 * (n - i) - 1) * step
-        running += u
-        a += weight * u * u
-        b += ((running + (n - 1 - i) * u) * step) ** 2
-        c += weight * u
-    a, b, c = a * step, b * step, c * step
-    return (a - 2 * b + c * c) / (spread / float(n) ** 3) ** 2
+        square = float(below[i]) ** 2
+        total += (2 * earlier + square) * (n - float(below[i])) ** 2
+        earlier += square
+    return total / spread**2
 
 
 @kernel
@@ -87,5 +85,5 @@ def _xi(
         for i in range(n):
             spread += float(y_below[row, i]) * (n - y_below[row, i])
         xi[row] = 1 - n * (jumps / (2 * spread))
-        variance[row] = _tied_variance(ranks, spread) if tied[row] else 0.4
+        variance[row] = _tied_variance(y_below[row], spread) if tied[row] else 0.4
     return xi, variance
