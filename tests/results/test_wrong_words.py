@@ -310,3 +310,10 @@ def test_groups_coded_minus_one_and_one_have_equal_spread(tmp_path):
     }
     for row in run(n=30, tests="dcor", scenarios=block).rows:
         assert (row["kind"], row["rate"]) == ("type_i_error", pytest.approx(0.05, abs=0.015))
+
+
+def test_differences_say_when_a_null_cell_counts_as_no_power():
+    tests = ["pearson", {"name": "pearson", "alternative": "greater"}]
+    for rho, said in (([0.5, -0.5], True), ([0.5, 0], False)):
+        comparison = run(tests=tests, scenarios=B | {"rho": rho}).compare()
+        assert ("with a power of 0 for a test" in str(comparison)) == said

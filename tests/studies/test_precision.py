@@ -115,3 +115,23 @@ def test_stopping_biases_no_rate_by_a_fifth_of_the_precision(error):
             running[stopped] = 0
         assert not running.any()
         assert abs(mean - rate) <= error / 5
+
+
+def test_advice_that_asks_for_replicates_says_that_the_precision_stopped_them():
+    tests = {"name": "pearson", "interval": "fisher"}
+    study = {"n": 30, "alpha": 0.01, "tests": tests, "replicates": 20_000}
+    study["scenarios"] = {"model": "bivariate", "rho": [0, 0.8]}
+    advice = " ".join(corrpower.run(study, precision=0.01).compare().advice)
+    assert "More replicates are needed" in advice
+    assert "rho 0.8" in advice
+    assert "with a smaller `precision`" in advice
+    assert "replicates" not in " ".join(corrpower.run(study).compare().advice)
+
+
+def test_a_power_of_one_is_not_said_to_be_without_error():
+    results = corrpower.run(r=0.9, n=50, precision=0.005)
+    low = stats.binomtest(1000, 1000).proportion_ci(method="wilson").low
+    assert (results.rows[0]["rejections"], results.rows[0]["replicates"]) == (1000, 1000)
+    bound = f"at most {np.ceil((low * (1 - low) / 1000) ** 0.5 * 1e5) / 1e5}."
+    assert bound in results.table()
+    assert f"rejection rates were {bound}" in results.report()

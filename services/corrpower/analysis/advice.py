@@ -21,6 +21,7 @@ def advise(found: Verdicts, data: Snapshot) -> list[str]:
         *blind_spot(data),
         *(_on_choice(found) if found.standings else ()),
         *_on_the_others(found),
+        *_on_precision(found, data),
         *_on_validity(found, data),
     ]
     if len(data.tests) > 1 and not (found.standings or found.intervals or found.other_questions):
@@ -107,9 +108,10 @@ def _on_intervals(found: Verdicts, data: Snapshot) -> Iterator[str]:
             if own.status == "fails":
                 yield f"The interval of {own.test} does not hold {level}: it covers only {lowest}."
             elif own.status == "unclear":
+                doubt = f" It is least certain for {found.cells[own.doubtful_cell]}."
                 yield (
                     f"More replicates are needed to judge the interval of {own.test}, which covers "
-                    f"{lowest} at worst."
+                    f"{lowest} at worst.{doubt * (own.doubtful_cell != own.cell)}"
                 )
     if found.intervals:
         least = f"{100 * (1 - LIBERAL[1] * found.alpha):g}%"
@@ -201,6 +203,16 @@ def _on_the_others(found: Verdicts) -> Iterator[str]:
         yield (
             f"{wrong.test} rejects with the wrong sign in up to {wrong.share:.1%} of the samples "
             f"({found.cells[wrong.cell]}). Those rejections do not count as power."
+        )
+
+
+def _on_precision(found: Verdicts, data: Snapshot) -> Iterator[str]:
+    undecided = found.baseline not in found.invalid and found.with_verdict("undecided")
+    unclear = any(own.status == "unclear" for own in found.intervals)
+    if (undecided or unclear) and (data.columns()["planned"] < data.spec["replicates"]).any():
+        yield (
+            f"Some rates stopped at the precision of {data.spec['precision']:g}, so to give them "
+            "more replicates, run the study again with a smaller `precision`, or none."
         )
 
 

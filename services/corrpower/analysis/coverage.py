@@ -26,6 +26,8 @@ class IntervalStanding(BaseModel):
     lowest_coverage: float
     cell: int
     """Where that is."""
+    doubtful_cell: int
+    """Where the 95% interval of the coverage reaches lowest."""
     mean_width: float | None
     """The geometric mean over the cells."""
     shortest: bool = False
@@ -74,7 +76,8 @@ def _standing(grid: Grid, t: int, family: int) -> IntervalStanding:
     coverage, trials = grid.columns["coverage"][cells, t], grid.replicates[cells, t]
     misses = np.rint((1 - coverage) * trials)
     fails = bdtrc(misses - 1, trials, min(1, limit)).min() < FALSE_ALARM / len(cells)
-    holds = (misses <= limit * trials).all() and wilson(misses, trials)[1].max() <= 2 * grid.alpha
+    most_misses = wilson(misses, trials)[1]
+    holds = (misses <= limit * trials).all() and most_misses.max() <= 2 * grid.alpha
     holds &= trials.size == len(grid.cells)
     return IntervalStanding(
         test=grid.tests[t],
@@ -82,5 +85,6 @@ def _standing(grid: Grid, t: int, family: int) -> IntervalStanding:
         status="fails" if fails else "holds" if holds else "unclear",
         lowest_coverage=coverage.min(),
         cell=grid.cells[cells[coverage.argmin()]].number,
+        doubtful_cell=grid.cells[cells[most_misses.argmax()]].number,
         mean_width=None,
     )

@@ -129,7 +129,10 @@ def pairs_table(comparison: Verdicts) -> Table:
         for p in comparison.pairs
     ]
     header = ["test", "minus", "maximum", "SE", "mean", "SE", "minimum", "SE"]
-    return Table("Differences in power over the cells where both have power", header, rows, 2, 4)
+    title = "Differences in power"
+    if len({frozenset(cell.cell for cell in own.cells) for own in comparison.validity}) > 1:
+        title += ", with a power of 0 for a test in a cell where only its own null hypothesis holds"
+    return Table(title, header, rows, 2, 4)
 
 
 def standings_table(comparison: Verdicts) -> Table:

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context
+from typing import Any
+
+import numpy as np
 
 from corrpower.aggregator.snapshot import Row
 from corrpower.presentation.pivot import MARK, wrong_signs_matter
+from corrpower_schema.measures import Z_95
 
 WRONG_SIGNS = (
     "Rejections with the wrong sign add at least 0.01 to this rate, or are at least a tenth of it."
@@ -69,7 +73,13 @@ def notes(rows: list[Row]) -> Iterator[str]:
         )
 
 
-def _bound(rows: list[Row], column: str) -> str:
-    """Rounded up, so that "at most" is true."""
-    largest = max(row[column] or 0 for row in rows)
+def error_bound(errors: Any, replicates: Any) -> str:
+    """Rounded up, so that "at most" is true. A rate of 0 or 1 has the standard error that it would
+    have at the far end of its score interval, and not 0."""
+    errors, replicates = np.asarray(errors, float), np.asarray(replicates, float)
+    largest = np.where(errors == 0, Z_95 / (replicates + Z_95**2), np.nan_to_num(errors)).max()
     return f"{Context(3, ROUND_CEILING).create_decimal(f'{largest:.12g}'):f}"
+
+
+def _bound(rows: list[Row], column: str) -> str:
+    return error_bound([row[column] for row in rows], [row["replicates"] for row in rows])

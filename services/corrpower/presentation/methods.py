@@ -10,6 +10,7 @@ import numpy as np
 from corrpower.aggregator.design import TestInfo
 from corrpower.aggregator.snapshot import Snapshot
 from corrpower.analysis.validity import FALSE_ALARM, LIBERAL, STRINGENT, TOO_HIGH
+from corrpower.presentation.footnotes import error_bound
 from corrpower.presentation.interval_prose import (
     SOURCES,
     interval_estimands,
@@ -251,8 +252,8 @@ def _measures(data: Snapshot) -> Iterator[str]:
             "rate there was at most alpha by construction was not adjusted."
         )
     if (done := data.totals["replicates"]).any() and data.spec.get("precision"):
-        largest = math.ceil(np.nanmax(data.columns()["mcse"]) * 1e4) / 1e4
-        yield f"The Monte Carlo standard errors of the rejection rates were at most {largest:g}."
+        largest = error_bound(data.columns()["mcse"], done)
+        yield f"The Monte Carlo standard errors of the rejection rates were at most {largest}."
     elif done.any():
         fewest = int(done[done > 0].min())
         yield (
