@@ -141,9 +141,11 @@ def single(test, n, tied):
     return seconds
 
 
-@cache
 def in_a_study(test, n, tied):
-    """For each data set, with its generation, and on many at once where the peer can."""
+    """For each data set, with its generation, and on many at once where the peer can.
+
+    It is timed anew beside each of our runs, since the machine's speed drifts within minutes.
+    """
     rows = 1 + 200_000 // n
     drawing = cpu_seconds(lambda: sample((rows, n), tied)) / rows
     if test not in _ON_AN_AXIS:
