@@ -10,7 +10,9 @@ from scipy import stats
 import corrpower
 from corrpower import run_test
 from corrpower.conformance.samples import batch_of, draw
+from corrpower.plugin import PlainPermutationTest
 from corrpower_schema.spec.declarations import Level
+from corrpower_worker.association.combinations.smallest_p import SmallestPEvidence
 from corrpower_worker.catalog import catalog
 from tests import naive
 from tests.support.specs import NULL, spec
@@ -104,6 +106,22 @@ def test_the_smallest_p_of_rank_tests_is_that_of_scipys_pvalues(margin, alternat
     parts = [{"name": name, "alternative": alternative} for name in ("spearman", "kendall")]
     result = run_test(x, y, "combined", of=parts, method="min_p")
     assert (result.statistic, result.pvalue) == (smallest[0], np.mean(smallest <= smallest[0]))
+
+
+def test_the_smallest_p_counts_a_permutation_without_a_value_as_extreme():
+    class Patchy(PlainPermutationTest):
+        name = "patchy"
+
+        def measure(self, x, y):
+            return np.nan if y[:2].sum() > 2 else x @ y
+
+    x, y = np.arange(6.0), np.array([1, 0, 2, 4, 3, 5.0])
+    permuted = stats.zscore(np.array(list(itertools.permutations(y))), axis=1)
+    values = [[f(x, p) for p in permuted] for f in (Patchy().measure, naive.dcor)]
+    smallest = stats.rankdata(-np.nan_to_num(values, nan=99).round(10), "max", axis=1).min(axis=0)
+    found = SmallestPEvidence([Patchy(), catalog().test("dcor")], batch_of(x[None], y[None]), 720)
+    assert np.isnan(values).any()
+    assert found.pvalues() == np.mean(smallest <= smallest[0])
 
 
 def test_the_smallest_p_of_rank_tests_sees_only_ranks():

@@ -9,12 +9,7 @@ from corrpower_worker.arrays import Bools, Floats, Ints, Positions
 from corrpower_worker.association.correlation.pearson import Pearson
 from corrpower_worker.association.correlation.pearson_permutation import PearsonPermutation
 from corrpower_worker.association.correlation.spearman import Spearman
-from corrpower_worker.association.kinds import (
-    AssociationTest,
-    CorrelationTest,
-    PermutationTest,
-    shuffle_seconds,
-)
+from corrpower_worker.association.kinds import AssociationTest, PermutationTest, shuffle_seconds
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.data.evidence import Evidence
 from corrpower_worker.permutation.engine import PermutationEvidence
@@ -27,7 +22,7 @@ _VALUES_AT_ONCE = 2**15
 
 def _permuted_twin(test: AssociationTest) -> AssociationTest:
     """r, of the values or of their ranks, orders the permutations as its p does."""
-    if type(test) in (Pearson, Spearman) and isinstance(test, CorrelationTest):
+    if isinstance(test, Pearson | Spearman):
         return PearsonPermutation.model_construct(alternative=test.alternative)
     return test
 
@@ -105,6 +100,7 @@ class SmallestPEvidence(Evidence):
             orders = permutations.orders(rows[part], start, stop)
             for own, each in zip(values, statistics, strict=True):
                 own[part, start:stop] = each.values(rows[part], orders)
+        values[np.isnan(values)] = np.inf  # a permutation without a value counts against rejection
         thresholds = np.array([each.threshold[rows, None] for each in statistics])
         defined = self._defined[:, rows]
         reached = np.where(defined, np.count_nonzero(values >= thresholds, axis=2), size + 1)
@@ -121,7 +117,7 @@ class SmallestPEvidence(Evidence):
 
 
 def _statistic(test: AssociationTest, batch: Batch) -> Statistic:
-    if type(test) is Spearman:
+    if isinstance(test, Spearman):
         x, y = batch.all_ranks.astype(np.float64)
         batch = Batch(x, y, batch.replicates, batch.source)
     twin = _permuted_twin(test)
