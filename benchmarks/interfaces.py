@@ -92,7 +92,7 @@ def studies(service):
     for name, (keys, block) in STUDIES.items():
         yield name, calls, lambda *case, own=(keys, block): spec_of(*case, *own)
     calls = (lambda spec: command("check", saved(spec)), service.client.check, corrpower.check)
-    yield "check", calls, lambda *case: spec_of(*case, *STUDIES["sum scores"])
+    yield "check", calls, lambda *case: spec_of(*case, {}, STUDIES["sum scores"][1] | {"items": 5})
 
 
 def questions(service):
