@@ -1,5 +1,5 @@
 # Does a newer test, or a combination, lose less at worst than dcor and hhg_pearson?
-# The scenarios are those of the karch preset. This takes about 10 CPU-minutes.
+# The scenarios are those of the karch preset. This takes about a CPU-minute.
 #   corrpower run examples/better-test.yaml
 name: better test
 seed: 1
