@@ -54,11 +54,8 @@ def _sort_categories(
     values: Floats, low: int, count: int
 ) -> tuple[Ints, Floats, Positions, Positions, Bools]:
     rows, n = values.shape
-    order, ordered, tied = (
-        np.empty((rows, n), np.int64),
-        np.empty((rows, n)),
-        np.empty(rows, np.bool_),
-    )
+    order, ordered = np.empty((rows, n), np.int64), np.empty((rows, n))
+    tied = np.empty(rows, np.bool_)
     below, up_to = np.empty((rows, n), np.uint32), np.empty((rows, n), np.uint32)
     sizes, starts = np.zeros(count, np.uint32), np.zeros(count + 1, np.uint32)
     categories, earlier = np.empty(n, np.uint32), np.empty(n, np.uint32)

@@ -1,10 +1,12 @@
 """A sorted sample under a kernel function that vanishes beyond some distance."""
 
+from typing import Any
+
 import numpy as np
 
 from corrpower_worker.arrays import EPSILON, Floats
 from corrpower_worker.kernels.jit import helper, ordered_kernel
-from corrpower_worker.kernels.simd import LANES, at
+from corrpower_worker.kernels.simd import LANES, at, maximum
 
 
 @ordered_kernel
@@ -28,6 +30,12 @@ def close_gaps(values: Floats, scale: float, reach: float) -> tuple[Floats, floa
             closed[i] = closed[anchor] + (values[i] - values[anchor]) / scale
             magnitude = max(magnitude, (abs(values[i]) + gap) / scale)
     return closed, EPSILON * (magnitude + closed[-1])
+
+
+@helper
+def epanechnikov(gap: Any, zero: Any, one: Any) -> Any:
+    """Of a vector of gaps. `zero` and `one` are vectors of its type."""
+    return maximum(one - gap * gap, zero)
 
 
 @helper

@@ -1,5 +1,4 @@
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,9 +8,9 @@ from corrpower_worker.association.independence.mi_kde_bound import Densities, je
 from corrpower_worker.association.kinds import PermutationTest
 from corrpower_worker.data.batch import Batch
 from corrpower_worker.kernels.interleaving import fill_lanes
-from corrpower_worker.kernels.jit import helper, kernel
-from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store, widened
-from corrpower_worker.kernels.spacing import neighbourhood
+from corrpower_worker.kernels.jit import kernel
+from corrpower_worker.kernels.simd import LANES, at, load, splat, store, widened
+from corrpower_worker.kernels.spacing import epanechnikov, neighbourhood
 from corrpower_worker.lazy import lazy
 from corrpower_worker.permutation.certificates import safe_pvalue
 from corrpower_worker.permutation.statistic import Statistic
@@ -100,7 +99,7 @@ def _joint_sums(x: Floats, y: Floats, rows: Ints, orders: Positions) -> Floats:
                 own_x, own_y, total = load(xs, first), load(ys, first), zero
                 for j in range(low, high):
                     dx, dy = own_x - splat(at(xs, j)), own_y - splat(at(ys, j))
-                    total += maximum(one - dx * dx, zero) * maximum(one - dy * dy, zero)
+                    total += epanechnikov(dx, zero, one) * epanechnikov(dy, zero, one)
                 store(sums, first, total)
             for i in range(n):
                 result[r, b, i] = sums[i]
@@ -115,11 +114,6 @@ def _mean_logs(x: Reals, y: Reals, rows: Ints, orders: Positions) -> Floats:
     return np.asarray(np.log(products).sum(axis=0)[:, : orders.shape[1]] / n)
 
 
-@helper
-def _weight(gap: Any, zero: Any, one: Any) -> Any:
-    return maximum(one - gap * gap, zero)
-
-
 @kernel
 def _products_of_sums(x: Reals, y: Reals, rows: Ints, orders: Positions, run: int) -> Floats:
     """As x is sorted, K is a band. Four of its rows go together, so that no sum waits for itself,
@@ -127,12 +121,9 @@ def _products_of_sums(x: Reals, y: Reals, rows: Ints, orders: Positions, run: in
     n, count, real = x.shape[1], orders.shape[1], x.dtype.type
     products = np.empty((-(-n // run), len(rows), count + -count % LANES))
     lanes, joint = np.zeros((n + 3, LANES), real), np.zeros((n + 3, LANES), real)
-    xs, band, band_start = (
-        np.empty(n + 32, real),
-        np.empty((4, n + 32), real),
-        np.empty(n, np.int64),
-    )
-    zero, one, width = splat(real(0)), splat(real(1)), n + 32
+    width = n + 2 * LANES
+    xs, band, band_start = np.empty(width, real), np.empty((4, width), real), np.empty(n, np.int64)
+    zero, one = splat(real(0)), splat(real(1))
     for r, row in enumerate(rows):
         xs.fill(x[row, n - 1] + 2)  # spare places are out of reach
         low = 0
@@ -148,16 +139,16 @@ def _products_of_sums(x: Reals, y: Reals, rows: Ints, orders: Positions, run: in
                 for j in range(band_start[i], i + 4, LANES):
                     for k in range(4):
                         gap = splat(at(xs, i + k)) - load(xs, j)
-                        store(band, k * width + j, _weight(gap, zero, one))
+                        store(band, k * width + j, epanechnikov(gap, zero, one))
                 ya, yb = load(lanes, i * LANES), load(lanes, (i + 1) * LANES)
                 yc, yd = load(lanes, (i + 2) * LANES), load(lanes, (i + 3) * LANES)
                 a = b = c = d = zero
                 for j in range(band_start[i], i + 4):
                     yj = load(lanes, j * LANES)
-                    ka, la = splat(at(band, j)), _weight(ya - yj, zero, one)
-                    kb, lb = splat(at(band, width + j)), _weight(yb - yj, zero, one)
-                    kc, lc = splat(at(band, 2 * width + j)), _weight(yc - yj, zero, one)
-                    kd, ld = splat(at(band, 3 * width + j)), _weight(yd - yj, zero, one)
+                    ka, la = splat(at(band, j)), epanechnikov(ya - yj, zero, one)
+                    kb, lb = splat(at(band, width + j)), epanechnikov(yb - yj, zero, one)
+                    kc, lc = splat(at(band, 2 * width + j)), epanechnikov(yc - yj, zero, one)
+                    kd, ld = splat(at(band, 3 * width + j)), epanechnikov(yd - yj, zero, one)
                     a, b, c, d = a + ka * la, b + kb * lb, c + kc * lc, d + kd * ld
                     mirrored = load(joint, j * LANES) + ka * la + kb * lb + kc * lc + kd * ld
                     store(joint, j * LANES, mirrored)

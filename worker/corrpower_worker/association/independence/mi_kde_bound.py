@@ -5,8 +5,8 @@ import numpy as np
 from corrpower_worker.arrays import Bools, Floats, Singles
 from corrpower_worker.association.independence.bandwidth import plug_in_bandwidths
 from corrpower_worker.kernels.jit import helper, kernel
-from corrpower_worker.kernels.simd import LANES, at, load, maximum, splat, store
-from corrpower_worker.kernels.spacing import close_gaps, neighbourhood
+from corrpower_worker.kernels.simd import LANES, at, load, splat, store
+from corrpower_worker.kernels.spacing import close_gaps, epanechnikov, neighbourhood
 from corrpower_worker.lazy import lazy
 from corrpower_worker.permutation.certificates import rarely_reached
 
@@ -59,7 +59,7 @@ def _multiply(points: Floats, weights: Floats, products: Floats) -> None:
         own, weighted, squares, both = load(products, first), zero, zero, zero
         for j in range(low, high):
             gap, w = own - splat(at(points, j)), splat(at(weights, j))
-            k = maximum(one - gap * gap, zero)
+            k = epanechnikov(gap, zero, one)
             weighted += k * w
             squares += k * k
             both += k * k * w
