@@ -209,7 +209,7 @@ def _on_the_others(found: Verdicts) -> Iterator[str]:
 def _on_precision(found: Verdicts, data: Snapshot) -> Iterator[str]:
     undecided = found.baseline not in found.invalid and found.with_verdict("undecided")
     unclear = any(own.status == "unclear" for own in found.intervals)
-    if (undecided or unclear) and (data.columns()["planned"] < data.spec["replicates"]).any():
+    if (undecided or unclear) and (data.planned < data.spec["replicates"]).any():
         yield (
             f"Some rates stopped at the precision of {data.spec['precision']:g}, so to give them "
             "more replicates, run the study again with a smaller `precision`, or none."
