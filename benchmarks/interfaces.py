@@ -4,20 +4,18 @@ The command and Python work on SQLite, and HTTP on the whole service with two sl
 to run only those.
 """
 
-import json
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import httpx
 import numpy as np
 
 import corrpower
+from benchmarks.commands import FOLDER, saved
+from benchmarks.commands import seconds as command
 from benchmarks.timing import rounded, scratch_database, show
-from tests.support.service import Service, cli
+from tests.support.service import Service
 
-FOLDER = Path(tempfile.mkdtemp())
 PILOT = np.random.default_rng(1).gamma(3, size=200).round(2).tolist()
 FORMULAS = {"model": "formulas", "draw": {"a": "normal", "b": "normal"}, "x": "a"}
 # The keys that each adds to a study, and to its block of scenarios.
@@ -47,16 +45,6 @@ def spec_of(size, seed, keys, block):
     scenarios = {"model": "bivariate"} | block | (effect if "draw" in block else {"r": values})
     plain = {"seed": seed, "n": [30, 100], "tests": ["pearson", "spearman"]}
     return plain | {"scenarios": scenarios} | keys
-
-
-def saved(spec):
-    (FOLDER / "spec.json").write_text(json.dumps(spec))
-    return FOLDER / "spec.json"
-
-
-def command(*arguments):
-    result = cli(*arguments)
-    assert result.returncode == 0, result.stderr
 
 
 def timed(call, prepare):

@@ -9,15 +9,13 @@ import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import corrpower
+from benchmarks.commands import FOLDER, saved
 from benchmarks.timing import scratch_database, show
 from tests.support.service import CORRPOWER, Service, cli
 
-FOLDER = Path(tempfile.mkdtemp())
 # A floor that no case reaches leaves the data normal, but makes the search simulate.
 AS_IF_NORMAL = {"model": "bivariate", "floor": 1e-9}
 
@@ -59,7 +57,7 @@ def coverage():
 def _work(command, test, seed):
     """Its CPU time, and the width of its interval."""
     spec = {"seed": seed, "tests": test, "scenarios": {"model": "bivariate", "rho": 0.3}}
-    (path := FOLDER / "spec.json").write_text(json.dumps(spec))
+    path = saved(spec)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     with scratch_database():
         (row,) = json.loads(subprocess.check_output([*command, "solve", path, "--format", "json"]))
